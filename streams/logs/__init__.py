@@ -1,0 +1,1 @@
+"""Recorded logs as events in time order."""
