@@ -1,0 +1,1 @@
+"""Clickwake against its peers, side by side on one machine. Run as `python -m benchmarks`."""
