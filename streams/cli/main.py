@@ -1,8 +1,37 @@
 """The `clickwake` command."""
 
+from typing import Any
+
 import click
 
+from streams.cli.demo import demo
+from streams.cli.recommend import recommend
+from streams.cli.replay import replay
+from streams.cli.settings_file import read_defaults
+from streams.cli.simulate import simulate
+from streams.cli.terminal import printable
+from streams.errors import InputError
 
-@click.group()
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            context.default_map = read_defaults(self.commands)
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise _Refusal(printable(str(error))) from error
+
+
+@click.group(cls=_Commands, commands=[demo, recommend, replay, simulate], context_settings={"max_content_width": 120})
+@click.version_option(package_name="clickwake")
 def main() -> None:
-    """Recommendations and live purchase scores from click and buy events."""
+    """Recommendations and live purchase scores from click and buy events.
+
+    Settings come from flags, then CLICKWAKE_* variables, then ./clickwake.toml.
+    """

@@ -1,0 +1,133 @@
+"""Which co-occurrences are more than chance (Böhm et al.).
+
+If visitors choose independently, the pair counts of an item follow a logarithmic series: of its n neighbours,
+e(r) = -n q^r / (r ln(1 - q)) are expected to have count r. Counts in the tail that exceed this are recommendations.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import chdtri
+
+from models.kernels import Array, Record, kernel
+
+FIT_NAMES = ("too_few", "no_repeats", "untested", "fits", "rejected")
+TOO_FEW, NO_REPEATS, UNTESTED, FITS, REJECTED = range(5)
+
+MIN_NEIGHBOURS = 10
+TRIM_ONE_IN = 40
+MIN_EXPECTED_IN_CELL = 5.0
+MIN_CELLS = 3
+ALPHA = 0.01
+
+# What a fit does not reach stays NaN, and a threshold of 0 means that no count passed.
+FIT = np.dtype(
+    [("n", "i8"), ("w", "f8"), ("q", "f8"), ("chi2", "f8"), ("cells", "i8"), ("fit", "i8"), ("threshold", "i8")]
+)
+
+
+def fit_items(offsets: Array, counts: Array, cutoff: int = 1) -> Array:
+    """One FIT record for each item, whose pair counts are `counts[offsets[i]:offsets[i + 1]]`.
+
+    >>> counts = np.repeat([1, 2, 3, 4, 5, 6, 8, 12], [73, 14, 3, 4, 2, 3, 1, 1])
+    >>> [int((counts >= fit_items(np.array([0, 101]), counts, cutoff)["threshold"]).sum()) for cutoff in (1, 2, 3)]
+    [5, 11, 14]
+    """
+    fits = np.zeros(len(offsets) - 1, FIT)
+    fits["w"] = fits["q"] = fits["chi2"] = np.nan
+    # One sort of (item, count) keys orders the counts within every item.
+    keys = np.repeat(np.arange(len(fits), dtype=np.int64) << 32, np.diff(offsets)) | counts
+    keys.sort()
+    _fit_each(offsets, keys.astype(np.uint32), cutoff, fits)
+    tested = fits["cells"] >= MIN_CELLS
+    freedom, places = np.unique(fits["cells"][tested] - 2, return_inverse=True)
+    fits["fit"][tested] = np.where(fits["chi2"][tested] <= chdtri(freedom, ALPHA)[places], FITS, REJECTED)
+    fits["chi2"][~tested] = np.nan
+    return fits
+
+
+@kernel
+def _fit_each(offsets: Array, ascending: Array, cutoff: int, fits: Array) -> None:
+    for item in range(len(fits)):
+        counts, fit = ascending[offsets[item] : offsets[item + 1]], fits[item]
+        fit.n = len(counts)
+        if fit.n < MIN_NEIGHBOURS or counts[0] == counts[-1]:
+            fit.fit = TOO_FEW
+            continue
+        fit.w = _trimmed_mean(counts)
+        if fit.w == 1:
+            fit.fit = NO_REPEATS
+            continue
+        fit.fit = UNTESTED
+        fit.q = _solve_q(fit.w)
+        _chi_squared(counts, fit)
+        fit.threshold = _threshold(counts, fit, cutoff)
+
+
+@kernel
+def _trimmed_mean(ascending: Array) -> float:
+    kept = len(ascending) - len(ascending) // TRIM_ONE_IN
+    total = 0.0
+    for place in range(kept):
+        total += ascending[place]
+    return total / kept
+
+
+@kernel
+def _solve_q(w: float) -> float:
+    """Bisect w = -q / ((1 - q) ln(1 - q)), which rises with q."""
+    low, high = 0.0, 1.0
+    for _ in range(52):
+        q = (low + high) / 2
+        if -q / ((1 - q) * math.log1p(-q)) < w:
+            low = q
+        else:
+            high = q
+    return q
+
+
+@kernel
+def _expected(fit: Record, count: int) -> float:
+    return float(-fit.n * math.exp(count * math.log(fit.q)) / (count * math.log1p(-fit.q)))
+
+
+@kernel
+def _chi_squared(ascending: Array, fit: Record) -> None:
+    """Pool counts into cells that each expect enough items; the last cell takes the whole tail."""
+    fit.chi2, fit.cells = 0.0, 1
+    remaining, in_cell = float(fit.n), 0.0
+    count = seen = cell_start = 0
+    while remaining >= MIN_EXPECTED_IN_CELL:
+        count += 1
+        expected = _expected(fit, count)
+        in_cell += expected
+        remaining -= expected
+        while seen < fit.n and ascending[seen] <= count:
+            seen += 1
+        if in_cell >= MIN_EXPECTED_IN_CELL and remaining >= MIN_EXPECTED_IN_CELL:
+            fit.chi2 += (seen - cell_start - in_cell) ** 2 / in_cell
+            fit.cells += 1
+            in_cell, cell_start = 0.0, seen
+    fit.chi2 += (fit.n - cell_start - in_cell - remaining) ** 2 / (in_cell + remaining)
+
+
+@kernel
+def _threshold(ascending: Array, fit: Record, cutoff: int) -> int:
+    """The lowest observed count, from 2 up, at and above which every observed count passes the cut-off."""
+    threshold = first = 0
+    expected_from, tail_start = float(fit.n), 1
+    while first < fit.n:
+        count, after = int(ascending[first]), first
+        while after < fit.n and ascending[after] == count:
+            after += 1
+        # Below one expected item every observed count passes, so the tail need not be followed further.
+        while tail_start < count and expected_from >= 0.5:
+            expected_from -= _expected(fit, tail_start)
+            tail_start += 1
+        observed = fit.n - first if cutoff == 3 else after - first
+        if count < 2 or observed <= (_expected(fit, count) if cutoff == 2 else expected_from):
+            threshold = 0
+        elif threshold == 0:
+            threshold = count
+        first = after
+    return threshold

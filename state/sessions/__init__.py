@@ -1,0 +1,1 @@
+"""Open sessions, and what they leave when they close."""

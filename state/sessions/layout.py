@@ -1,0 +1,104 @@
+"""How open sessions are laid out in memory. SESSION and ENTRY records are also their stored form."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.kernels import Array
+from models.purchase_features import BASIC
+from state.columns import DAY_US
+from state.ids import Ids
+from state.pool import Pool
+
+LONGEST_SESSION_US = DAY_US
+# A day can be 23 hours long, so a session within the limit can touch three.
+DAYS_OF_A_SESSION = 3
+
+SESSION = np.dtype(
+    [
+        ("serial", "<i8"),  # names it in the store; 0 in a free slot
+        ("touched", "<i8"),  # the number of its latest event, which orders closed sessions whatever the batches were
+        ("start", "<i8"),
+        ("end", "<i8"),
+        ("arrived", "<i8"),  # wall time of its latest event
+        ("clicks", "<i8"),
+        ("scored", "<i8"),  # clicks and carts before any buy
+        ("user_time", "<i8"),
+        ("last_click_time", "<i8"),
+        ("sample_time", "<i8"),
+        ("sample", "<f4", len(BASIC)),  # its features at one scored event, drawn evenly, to train on
+        ("first_entry", "<i4", 3),  # these three are indexed by event type
+        ("entry_count", "<i4", 3),
+        ("overflowed", "u1", 3),
+        ("purchased", "?"),
+        ("id", "<i4"),
+        ("next_of_id", "<i4"),
+        ("user", "<i4"),
+        ("last_item", "<i4"),
+        ("end_day", "<i4"),
+        ("unsaved", "?"),
+        ("stored", "?"),
+    ],
+    align=True,
+)
+
+# A distinct item that a session clicked, carted or bought.
+ENTRY = np.dtype(
+    [
+        ("first_time", "<i8"),
+        ("dwell", "<i8"),
+        ("item", "<i4"),  # NONE in a free entry
+        ("next", "<i4"),
+        ("clicks", "<i4"),
+        ("days", "<i4", DAYS_OF_A_SESSION),  # on which it counts towards popularity
+        ("category", "i1"),  # the basic feature that counts it, or NONE
+        ("sampled", "?"),  # whether it was temporally popular at the session's sample
+    ],
+    align=True,
+)
+
+TALLY = np.dtype([("events", "i8"), ("popularity_changes", "i8"), ("deleted", "i8")])
+
+
+class Rules(NamedTuple):
+    gap_us: int
+    max_viewed: int
+    max_bought: int  # limits the carted items too
+
+
+class Arrivals(NamedTuple):
+    """A batch of events, with ids as codes."""
+
+    session: Array
+    user: Array
+    item: Array
+    type: Array
+    category: Array
+    time: Array
+    local_time: Array
+    arrived: Array
+
+
+class Sessions(NamedTuple):
+    """All that the kernels work on."""
+
+    slots: Pool
+    entries: Pool
+    first_of_id: Array  # heads a chain, latest first: an id has several open sessions while the clock lags
+    items: Ids
+    users: Ids
+    rules: Rules
+    tally: Array  # one TALLY
+    popularity_changes: Array  # rows of day, item, count
+    deleted: Array  # serials that have to leave the store
+
+
+class Progress(NamedTuple):
+    """Each event's session as it stood just after it. With no rows, nothing is recorded."""
+
+    clicks: Array
+    user: Array
+    purchased_before: Array
+    basic: Array
+    offsets: Array
+    popular: Array  # the session's temporally popular items

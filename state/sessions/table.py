@@ -1,0 +1,119 @@
+"""The table of open sessions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.kernels import Array, offsets_of
+from models.purchase_features import BASIC
+from state.columns import BUY
+from state.ids import IdTable
+from state.pool import NONE, ever_used, grown, in_use, new_pool, with_room
+from state.sessions.layout import DAYS_OF_A_SESSION, ENTRY, SESSION, TALLY, Arrivals, Progress, Rules, Sessions
+from state.sessions.lifecycle import free_sessions, list_entries
+from state.sessions.tracking import track
+
+_NO_CHANGES = np.zeros((0, 3), np.int32)
+
+
+class Entries(NamedTuple):
+    """The ENTRY records of several sessions, packed one session after another."""
+
+    offsets: Array
+    records: Array
+
+
+class Extract(NamedTuple):
+    """Copies of some sessions."""
+
+    sessions: Array
+    entries: list[Entries]  # indexed by event type
+
+
+class SessionTable:
+    def __init__(self, rules: Rules) -> None:
+        self.ids, self.users, self.items = IdTable(), IdTable(), IdTable()
+        self.arrays = Sessions(
+            new_pool(SESSION),
+            new_pool(ENTRY),
+            np.zeros(0, np.int32),
+            self.items.arrays,
+            self.users.arrays,
+            rules,
+            np.zeros(1, TALLY),
+            _NO_CHANGES,
+            np.zeros(0, np.int64),
+        )
+        self._items_after_sweep = 0
+
+    def __len__(self) -> int:
+        return in_use(self.arrays.slots)
+
+    @property
+    def slots(self) -> Array:
+        return ever_used(self.arrays.slots)
+
+    def track(self, events: Arrivals, is_popular: Array | None) -> tuple[Array, Progress]:
+        """Apply events. Returns rows of (day, item, count) to add to popularity, and, if scoring, their progress."""
+        count = len(events.time)
+        self.reserve(count, count)
+        # An event adds at most one count, and each count held so far can be taken back once.
+        changes = np.empty((2 * count + DAYS_OF_A_SESSION * in_use(self.arrays.entries), 3), np.int32)
+        self.arrays.tally["popularity_changes"] = 0
+        described = 0 if is_popular is None else count
+        progress = Progress(
+            np.empty(described, np.int64),
+            np.empty(described, np.int32),
+            np.empty(described, np.bool_),
+            np.zeros((described, len(BASIC)), np.float32),
+            np.zeros(described + 1, np.int64),
+            np.empty(described * self.arrays.rules.max_viewed, np.int32),
+        )
+        popular = np.zeros(0, np.bool_) if is_popular is None else is_popular
+        track(self.arrays._replace(popularity_changes=changes), events, popular, progress)
+        progress = progress._replace(popular=progress.popular[: progress.offsets[-1]].copy())
+        return changes[: self.arrays.tally["popularity_changes"][0]], progress
+
+    def close(self, ended_before: int, arrived_before: int) -> Extract:
+        """Remove and return the sessions that ended, or last heard an event, before these times."""
+        slots = self.slots
+        due = np.flatnonzero(
+            ((slots["end"] < ended_before) | (slots["arrived"] < arrived_before)) & (slots["serial"] != 0)
+        )
+        due = due[np.argsort(slots["touched"][due])]
+        closed = self.extract(due)
+        free_sessions(self.arrays, due)
+        return closed
+
+    def extract(self, slots: Array) -> Extract:
+        self.reserve(0, 0)
+        sessions, entries = self.slots.take(slots), []
+        for event_type in range(BUY + 1):
+            offsets = offsets_of(sessions["entry_count"][:, event_type])
+            found = np.empty(offsets[-1], np.int64)
+            list_entries(self.arrays, slots, event_type, found)
+            entries.append(Entries(offsets, self.arrays.entries.records.take(found)))
+        return Extract(sessions, entries)
+
+    def forget_unused_ids(self, *items_in_use: Array) -> None:
+        """Drop the ids of closed sessions, as soon as they outnumber the open ones."""
+        if max(len(self.ids), len(self.users)) > 2 * len(self):
+            is_open = self.slots["serial"] != 0
+            self.ids.retain(self.slots["id"][is_open])
+            self.users.retain(self.slots["user"][is_open])
+        if len(self.items) > 2 * self._items_after_sweep + 100_000:
+            last_items = self.slots["last_item"][self.slots["serial"] != 0]
+            self.items.retain(ever_used(self.arrays.entries)["item"], last_items, *items_in_use)
+            self._items_after_sweep = len(self.items)
+
+    def reserve(self, sessions: int, entries: int) -> None:
+        """Make room for kernels to add this much, and show them the id tables as they are now."""
+        old = self.arrays
+        self.arrays = old._replace(
+            slots=with_room(old.slots, sessions),
+            entries=with_room(old.entries, entries),
+            first_of_id=grown(old.first_of_id, self.ids.code_limit, NONE),
+            items=self.items.arrays,
+            users=self.users.arrays,
+            deleted=grown(old.deleted, old.tally["deleted"][0] + len(self)),
+        )

@@ -1,0 +1,146 @@
+"""The options that commands share. Each is a setting: a flag, a CLICKWAKE_ variable or a key in clickwake.toml."""
+
+import codecs
+import dataclasses
+import zoneinfo
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from streams.settings import DAY_US, Settings, format_duration, parse_duration
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_DEFAULTS = Settings()
+_MAX_ITEMS_IN_A_SESSION = 1000
+
+
+class Setting(click.Option):
+    def __init__(self, declarations: list[str], **attributes: Any) -> None:
+        self.key = declarations[0].removeprefix("--")
+        variable = "CLICKWAKE_" + self.key.upper().replace("-", "_")
+        super().__init__(declarations, envvar=variable, **{"show_default": True} | attributes)
+
+
+class _Parsed(click.ParamType):
+    """Unlike a plain function given as a type, this shows the parser's own message."""
+
+    name = "text"
+
+    def __init__(self, parse: Callable[[str], Any]) -> None:
+        self._parse = parse
+
+    def convert(self, value: Any, parameter: click.Parameter | None, context: click.Context | None) -> Any:
+        try:
+            return self._parse(str(value))
+        except ValueError as error:
+            self.fail(str(error), parameter, context)
+
+
+def setting(*declarations: str, **attributes: Any) -> Callable[[_Command], _Command]:
+    return click.option(*declarations, cls=Setting, **attributes)
+
+
+def group_of(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def take_settings(options: dict[str, Any]) -> Settings:
+    """Remove the engine's settings from a command's options."""
+    names = [field.name for field in dataclasses.fields(Settings) if field.name in options]
+    return Settings(**{name: options.pop(name) for name in names})
+
+
+def _duration(flag: str, name: str, description: str) -> Callable[[Any], Any]:
+    default = format_duration(getattr(_DEFAULTS, name))
+    return setting(flag, name, type=_Parsed(parse_duration), metavar="DURATION", default=default, help=description)
+
+
+def _window_days(text: str) -> int:
+    if text.strip().lower() == "all":
+        return 0
+    days, rest = divmod(parse_duration(text), DAY_US)
+    if rest or not days:
+        raise ValueError(f"{text!r} is neither `all` nor whole days, such as 90d")
+    return days
+
+
+def _timezone(text: str) -> str:
+    if text.upper() == "UTC":
+        return "UTC"
+    names = {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime", "Factory"}}
+    if text.lower() not in names:
+        raise ValueError(f"{text!r} is not a time zone such as UTC or Europe/Berlin")
+    return names[text.lower()]
+
+
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+        return codecs.lookup(text).name
+    except LookupError:
+        raise ValueError(f"{text!r} is not an encoding such as utf-8, cp1252 or utf-16") from None
+
+
+def _type_meaning(text: str) -> tuple[str, str]:
+    name, _, meaning = text.rpartition("=")
+    if not name or meaning.lower() not in ("click", "cart", "buy", "skip"):
+        raise ValueError(f"{text!r} is not NAME=click, NAME=cart, NAME=buy or NAME=skip")
+    return name, meaning.lower()
+
+
+def _as_dict(_context: click.Context, _parameter: click.Parameter, pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return dict(pairs)
+
+
+DIRECTORY = click.Path(file_okay=False, path_type=Path)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_ITEM_LIMIT = click.IntRange(1, _MAX_ITEMS_IN_A_SESSION)
+
+event_options = group_of(
+    setting("--timezone", type=_Parsed(_timezone), default="UTC", help="The zone of days, and of times without one."),
+    setting(
+        "--type",
+        "types",
+        type=_Parsed(_type_meaning),
+        multiple=True,
+        callback=_as_dict,
+        metavar="NAME=click|cart|buy|skip",
+        help="What an event type means. Repeatable.",
+    ),
+)
+log_options = group_of(
+    click.argument("files", nargs=-1, type=_FILE),
+    click.option("--buys", multiple=True, type=_FILE, help="A log whose rows are buys unless they name a type."),
+    setting("--encoding", type=_Parsed(_encoding), default="utf-8", help="The encoding of the files."),
+    setting("--time-format", metavar="FORMAT", help="A strftime format for their times, such as '%d/%m/%Y %H:%M'."),
+)
+counting_options = group_of(
+    _duration("--gap", "gap_us", "The silence that ends a session."),
+    _duration("--grace", "grace_us", "How far out of order events may come, with counts still exact."),
+    _duration("--buy-delay", "buy_delay_us", "How far the buys may lag behind the clicks."),
+    _duration("--max-jump", "max_jump_us", "An event further ahead of the clock needs another session's confirmation."),
+    setting(
+        "--window",
+        "window_days",
+        type=_Parsed(_window_days),
+        callback=lambda _context, _parameter, days: days or None,
+        default="all",
+        metavar="all|DAYS",
+        help="How many days of counts to keep, such as 90d.",
+    ),
+    setting("--max-viewed", type=_ITEM_LIMIT, default=_DEFAULTS.max_viewed, help="More clicked items add no pairs."),
+    setting("--max-bought", type=_ITEM_LIMIT, default=_DEFAULTS.max_bought, help="More bought items add no pairs."),
+    setting("--counts-only", is_flag=True, help="Leave out scores and training."),
+)
+list_options = group_of(
+    setting("--cutoff", type=click.IntRange(1, 3), default=_DEFAULTS.cutoff, help="1 is the strictest cut-off."),
+    setting("--strict", is_flag=True, help="List only the items whose counts pass the test of fit."),
+    setting("--list-size", type=click.IntRange(1, 200), default=_DEFAULTS.list_size, help="The longest list."),
+)

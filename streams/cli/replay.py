@@ -1,0 +1,67 @@
+"""`clickwake replay`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streams.cli.log_files import start_reading
+from streams.cli.options import (
+    DIRECTORY,
+    counting_options,
+    event_options,
+    list_options,
+    log_options,
+    setting,
+    take_settings,
+)
+from streams.cli.terminal import counted, printable
+
+if TYPE_CHECKING:
+    from streams.replay.run import Replayed
+
+
+@click.command()
+@log_options
+@setting("--state", type=DIRECTORY, help="Keep the state here, to resume, continue and query it.")
+@click.option("--out", type=DIRECTORY, help="Write the output files here.")
+@click.option("--keep-open", is_flag=True, help="Leave the last sessions open for the next file.")
+@event_options
+@counting_options
+@list_options
+def replay(state: Path | None, out: Path | None, keep_open: bool, **options: Any) -> None:
+    """Run recorded logs through the pipeline in event time."""
+    started = time.monotonic()
+    if keep_open and not state:
+        raise click.UsageError("--keep-open needs --state, which is where the open sessions are kept.")
+    settings = take_settings(options)
+    logs = start_reading(options, settings)
+    from streams.replay import run
+
+    replayed = run.replay(logs(), settings, state, out, keep_open=keep_open, started=started)
+    click.echo("\n".join(summary_lines(replayed, time.monotonic() - started, out)))
+
+
+def summary_lines(replayed: "Replayed", seconds: float, out: Path | None) -> list[str]:
+    totals = replayed.totals
+    lines = [f"{printable(name)} is already counted, and was left out." for name in replayed.already_counted]
+    if replayed.resumed_at:
+        lines.append(f"Resumed after {counted(replayed.resumed_at, 'event')}.")
+    still_open = f", {replayed.open_sessions:,} still open" if replayed.open_sessions else ""
+    lines.append(
+        f"{counted(totals.events, 'event')} in {seconds:.1f} s: {counted(totals.sessions, 'session')} closed "
+        f"({totals.buy_sessions:,} with a buy, {totals.oversized:,} oversized){still_open}."
+    )
+    if totals.rejected_by_reason:
+        place = f"They are in {out / 'rejected.parquet'}." if out else "Pass --out to get them."
+        lines.append(f"{_breakdown(totals.rejected_by_reason, 'rejected')} {place}")
+    if totals.skipped_by_type:
+        lines.append(f"{_breakdown(totals.skipped_by_type, 'skipped')} --type NAME=click counts a type.")
+    return lines
+
+
+def _breakdown(counts: dict[str, int], verb: str) -> str:
+    leading = sorted(counts.items(), key=lambda entry: -entry[1])[:10]
+    names = ", ".join(f"{count:,} {printable(name)}" for name, count in leading)
+    return f"{counted(sum(counts.values()), 'row')} {verb}: {names}."

@@ -1,0 +1,18 @@
+"""Wording for a terminal."""
+
+
+def printable(text: str) -> str:
+    r"""Ids come from visitors, so their control characters must not reach the terminal as commands.
+
+    >>> printable("caf\xe9\x1b[2J")
+    'café\\x1b[2J'
+    """
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,81 @@
+"""What the stages put out: the public records, and the blocks that pass between stages."""
+
+import pyarrow as pa
+
+from models.kernels import Array
+from models.purchase_features import BASIC
+from state.columns import TEXT
+
+KINDS = ("viewed", "bought")
+TIME = pa.timestamp("us", "UTC")
+_TEXTS = pa.large_list(TEXT)
+
+SCORES = pa.schema(
+    {
+        "session": TEXT,
+        "user": TEXT,
+        "time": TIME,
+        "type": TEXT,
+        "item": TEXT,
+        "clicks": pa.int64(),
+        "score": pa.float32(),
+        "likely": pa.bool_(),
+        "model": pa.int32(),
+    }
+)
+SESSIONS = pa.schema(
+    {
+        "session": TEXT,
+        "user": TEXT,
+        "start": TIME,
+        "end": TIME,
+        "clicks": pa.int64(),
+        "items": _TEXTS,
+        "carted": _TEXTS,
+        "bought": _TEXTS,
+        "purchased": pa.bool_(),
+        "oversized": pa.bool_(),
+    }
+)
+RECOMMENDATIONS = pa.schema(
+    {
+        "item": TEXT,
+        "kind": TEXT,
+        "time": TIME,
+        "n": pa.int64(),
+        "w": pa.float64(),
+        "q": pa.float64(),
+        "chi2": pa.float64(),
+        "fit": TEXT,
+        "threshold": pa.int64(),
+        "items": pa.large_list(pa.struct({"item": TEXT, "count": pa.int64()})),
+    }
+)
+TRENDING = pa.schema({"day": pa.date32(), "items": pa.large_list(pa.struct({"item": TEXT, "sessions": pa.int64()}))})
+PAIRS = pa.schema({"kind": TEXT, "item": TEXT, "other": TEXT, "count": pa.int64()})
+POPULARITY = pa.schema({"day": pa.date32(), "item": TEXT, "sessions": pa.int64()})
+
+POPULARITY_CHANGES = pa.schema({"day": pa.int32(), "item": TEXT, "count": pa.int32()})
+BASKETS = pa.schema({"kind": pa.int8(), "day": pa.int32(), "items": _TEXTS})  # `kind` indexes KINDS
+# One for each closed session. `weight` is the number of scored events that it stands for.
+SAMPLES = pa.schema(
+    {
+        "basic": pa.list_(pa.float32(), len(BASIC)),
+        "local_time": pa.int64(),
+        "popular": _TEXTS,
+        "purchased": pa.bool_(),
+        "weight": pa.int64(),
+    }
+)
+
+
+def table_of(schema: pa.Schema, **columns: object) -> pa.Table:
+    return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
+
+
+def lists_of(offsets: Array, values: pa.Array) -> pa.Array:
+    return pa.LargeListArray.from_arrays(offsets, values)
+
+
+def ranked_lists(offsets: Array, items: pa.Array, counts: Array, count_name: str) -> pa.Array:
+    return lists_of(offsets, pa.StructArray.from_arrays([items, pa.array(counts, pa.int64())], ["item", count_name]))

@@ -1,0 +1,45 @@
+"""Score records. Making them changes no state, so a driver may do it on another thread."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from models.kernels import Array
+from models.purchase_features import Visits
+from state.columns import BUY, TEXT, TYPE_NAMES, numbers_of
+from streams.engine.knowledge import Knowledge
+from streams.engine.records import SCORES, TIME, table_of
+
+_TYPE_NAMES = pa.array(TYPE_NAMES, TEXT)
+
+
+class Unscored(NamedTuple):
+    """Events, each with its session as it stood then."""
+
+    events: pa.Table
+    users: pa.Array
+    clicks: Array
+    purchased_before: Array
+    visits: Visits
+    knowledge: Knowledge
+
+    def scores(self) -> pa.Table:
+        """A record for each click and cart, and for each session's first buy."""
+        events, model = self.events, self.knowledge.model
+        types = numbers_of(events["type"])
+        scores, likely = self.knowledge.predict(self.visits)
+        certain = self.purchased_before | (types == BUY)
+        records = table_of(
+            SCORES,
+            session=events["session"],
+            user=self.users,
+            time=events["time"].cast(TIME),
+            type=_TYPE_NAMES.take(types),
+            item=events["item"],
+            clicks=self.clicks,
+            score=np.where(certain, np.float32(1), scores),
+            likely=likely | certain,
+            model=np.full(len(events), model.version if model else 0, np.int32),
+        )
+        return records.filter(~(self.purchased_before & (types == BUY)))

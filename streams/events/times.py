@@ -1,0 +1,87 @@
+"""Times as people and programs write them, and the shop's own calendar."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+_YEAR_10000_US = 253_402_300_800_000_000
+_TEXT = pl.col("text")
+_ISO_UTC = "%Y-%m-%dT%H:%M:%S%.fZ"
+_ISO_WITH_ZONE = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z", "%Y%m%dT%H%M%S%.f%#z")
+_ISO_LOCAL = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y%m%dT%H%M%S%.f", "%Y-%m-%d")
+
+
+def parse_times(texts: pl.Series, timezone: str, time_format: str | None = None) -> pl.Series:
+    """Microseconds since 1970, or null.
+
+    >>> spellings = ["1396321341.719", "1396321341719", "2014-04-01T03:02:21.719Z", "2014-04-01 05:02:21,719"]
+    >>> parse_times(pl.Series(spellings), "Europe/Berlin").unique().to_list()
+    [1396321341719000]
+    """
+    readings: list[Callable[[], pl.Expr]] = [
+        lambda: _parse(_TEXT, _ISO_UTC, "UTC"),
+        _epoch,
+        lambda: _parse(_TEXT, "%Y-%m-%d %H:%M:%S%.f", timezone),
+        lambda: pl.coalesce(_parse(_tidied(), form, timezone) for form in _ISO_WITH_ZONE + _ISO_LOCAL),
+    ]
+    if time_format:
+        readings.insert(0, lambda: _parse(_TEXT, time_format, timezone))
+    frame = texts.to_frame("text")
+    times = frame.select(readings[0]()).to_series()
+    # Each further spelling is tried only on what is still unread.
+    for reading in readings[1:]:
+        if times.null_count() == texts.null_count():
+            break
+        unread = times.is_null().arg_true()
+        times = times.scatter(unread, frame[unread].select(reading()).to_series())
+    return times.set(~times.is_between(0, _YEAR_10000_US, "left"), None)
+
+
+def format_times(times_us: pl.Expr) -> pl.Expr:
+    return times_us.cast(pl.Datetime("us")).dt.to_string(_ISO_UTC)
+
+
+def format_time(time_us: int) -> str:
+    return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=time_us)).isoformat().replace("+00:00", "Z")
+
+
+def local_times(times_us: NDArray[np.int64], timezone: str) -> NDArray[np.int64]:
+    """What the shop's wall clock showed, in microseconds since 1970."""
+    if timezone == "UTC":
+        return times_us
+    local = pl.Series(times_us).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone).dt.replace_time_zone(None)
+    return np.maximum(local.to_physical().to_numpy(), 0)
+
+
+def _parse(text: pl.Expr, form: str, timezone: str) -> pl.Expr:
+    parsed = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    if timezone != "UTC" and "z" not in form:
+        parsed = parsed.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
+    return parsed.to_physical()
+
+
+def _tidied() -> pl.Expr:
+    """The near misses of ISO 8601: slashes, spaces, a decimal comma, lower case, a named UTC."""
+    # Without the check for a four-digit year, 01-04-14 would be read as a day of the year 1.
+    text = pl.when(_TEXT.str.contains(r"^\s*\d{4}")).then(_TEXT.str.strip_chars().str.to_uppercase())
+    return (
+        text.str.replace(r"^(\d{4})[/.](\d\d?)[/.](\d\d?)", "${1}-${2}-${3}")
+        .str.replace(r"^([\d-]+) +", "${1}T")
+        .str.replace(r" *(UTC|GMT)$", "Z")
+        .str.replace(r" +([+-]\d)", "${1}")
+        .str.replace(",", ".", literal=True)
+    )
+
+
+def _epoch() -> pl.Expr:
+    """Seconds, milliseconds, microseconds or nanoseconds: whichever gives a date before the year 5138."""
+    # A spreadsheet's 1.39632E+12 has lost its last digits, so an exponent needs a full mantissa.
+    text = pl.when(_TEXT.str.contains(r"^(\d+([.,]\d+)?|\d\.\d{8,}[eE]\+?\d+)$")).then(_TEXT)
+    whole = text.cast(pl.Int64, strict=False)
+    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    scale = pl.when(number < 1e11).then(1_000_000).when(number < 1e14).then(1000).otherwise(1)
+    fractional = (number * scale).round().cast(pl.Int64, strict=False)
+    return pl.when(number >= 1e17).then(whole // 1000).otherwise(pl.coalesce(whole * scale, fractional))

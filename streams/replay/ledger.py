@@ -1,0 +1,79 @@
+"""What a state remembers of its replays: the files it holds, the one under way, and the totals."""
+
+from collections import Counter
+from typing import NamedTuple, Self
+
+import msgspec
+import pyarrow as pa
+
+from state.columns import numbers_of
+
+LEDGER_KEY = "ledger"
+
+
+class Totals(msgspec.Struct):
+    events: int = 0
+    sessions: int = 0
+    buy_sessions: int = 0
+    oversized: int = 0
+    rejected_by_reason: dict[str, int] = {}
+    skipped_by_type: dict[str, int] = {}
+
+    def count_sessions(self, sessions: pa.Table) -> None:
+        self.sessions += len(sessions)
+        self.buy_sessions += int(numbers_of(sessions["purchased"]).sum())
+        self.oversized += int(numbers_of(sessions["oversized"]).sum())
+
+    def count_rejected(self, rejected: pa.Table) -> None:
+        self.rejected_by_reason = _added(self.rejected_by_reason, Counter(rejected["reason"].to_pylist()))
+
+    def __add__(self, other: Self) -> "Totals":
+        return Totals(
+            self.events + other.events,
+            self.sessions + other.sessions,
+            self.buy_sessions + other.buy_sessions,
+            self.oversized + other.oversized,
+            _added(self.rejected_by_reason, other.rejected_by_reason),
+            _added(self.skipped_by_type, other.skipped_by_type),
+        )
+
+    def as_summary(self) -> dict[str, object]:
+        sums = {"rejected": sum(self.rejected_by_reason.values()), "skipped": sum(self.skipped_by_type.values())}
+        return {"events": self.events} | sums | msgspec.structs.asdict(self)
+
+
+class Job(msgspec.Struct):
+    """A replay that has started to change the state."""
+
+    fingerprint: str  # of its files, its settings and every replay before it
+    files: list[str]
+    rows_done: int = 0
+    totals: Totals = msgspec.field(default_factory=Totals)
+
+
+class Lineage(NamedTuple):
+    """The fingerprints of the state's previous replay and of this one. They are equal if this one added nothing."""
+
+    previous: str
+    current: str
+
+
+class Ledger(msgspec.Struct):
+    counting: dict[str, str]
+    digests: list[str] = []
+    fingerprint: str = ""  # of the last finished job
+    totals: Totals = msgspec.field(default_factory=Totals)
+    unfinished: Job | None = None
+
+    def finish(self, job: Job, digests: list[str]) -> Lineage:
+        previous = self.fingerprint
+        if job.totals != Totals():
+            self.fingerprint = job.fingerprint
+        self.digests += digests
+        self.totals += job.totals
+        self.unfinished = None
+        return Lineage(previous, self.fingerprint)
+
+
+def _added(left: dict[str, int], right: dict[str, int]) -> dict[str, int]:
+    return dict(sorted((Counter(left) + Counter(right)).items()))

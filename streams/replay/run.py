@@ -1,0 +1,119 @@
+"""A replay from start to end: admit, feed, checkpoint, write."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import pyarrow as pa
+from tqdm import tqdm
+
+from state.columns import TEXT
+from state.packing import prefixed
+from state.store import Store
+from streams.engine.pipeline import Output, Pipeline
+from streams.errors import InputError
+from streams.events.messages import encode_events
+from streams.events.schema import rejections
+from streams.logs.reader import Log
+from streams.logs.timeline import Timeline, without_repeats
+from streams.replay.admission import admit
+from streams.replay.ledger import LEDGER_KEY, Job, Ledger, Totals
+from streams.replay.out_folder import OutFolder
+from streams.replay.spool import Spool
+from streams.settings import Settings
+from streams.state_keys import KAFKA_PREFIX, REPLAY_PREFIX
+
+BATCH_EVENTS = 131_072
+CHECKPOINT_SECONDS = 2.0
+
+
+class Replayed(NamedTuple):
+    totals: Totals  # of this replay alone
+    already_counted: list[str]
+    resumed_at: int
+    open_sessions: int
+
+
+def replay(
+    logs: list[Log], settings: Settings, state: Path | None, out: Path | None, *, keep_open: bool, started: float
+) -> Replayed:
+    with ExitStack() as resources:
+        store = resources.enter_context(Store(state)) if state else None
+        run = _Replay(settings, store)
+        new_logs, already_counted = without_repeats(logs, run.ledger.digests)
+        timeline = Timeline(new_logs)
+        if not already_counted:
+            timeline.refuse_if_empty()
+        job = admit(timeline, run.ledger, run.pipeline.clock.time_us, settings, keep_open=keep_open)
+        resumed_at = job.rows_done
+        folder = out and OutFolder(out, durable=store is not None)
+        if place := state or out:
+            run.spool = resources.enter_context(Spool(place / ".spool", resuming=run.ledger.unfinished is not None))
+
+        run.feed(timeline, job, keep_open=keep_open)
+        lineage = run.ledger.finish(job, [log.digest for log in new_logs if len(log.events)])
+        if folder and run.spool:
+            folder.write_records(run.spool, run.pipeline.items, lineage, scored=not settings.counts_only)
+            extras = {"expired": run.pipeline.items.expired, "seconds": round(time.monotonic() - started, 3)}
+            folder.write_summary(run.ledger.totals.as_summary() | extras | {"last_replay": job.totals.as_summary()})
+        # Only now is the job recorded as finished, so a kill while writing leaves it to be resumed.
+        run.save()
+        if run.spool:
+            run.spool.remove()
+        return Replayed(job.totals, already_counted, resumed_at, len(run.pipeline.sessions.table))
+
+
+class _Replay:
+    def __init__(self, settings: Settings, store: Store | None) -> None:
+        self._store = store
+        self.spool: Spool | None = None
+        saved = store.read(REPLAY_PREFIX) if store else {}
+        self.ledger = Ledger(settings.counting())
+        if store and LEDGER_KEY in saved:
+            self.ledger = msgspec.json.decode(saved[LEDGER_KEY], type=Ledger)
+            settings.check_counting(self.ledger.counting, str(store.directory), "another --state")
+        elif store and store.holds(KAFKA_PREFIX):
+            raise InputError(f"{store.directory} belongs to a Kafka worker. Give the replay its own --state.")
+        self.pipeline = Pipeline(settings, saved)
+
+    def feed(self, timeline: Timeline, job: Job, *, keep_open: bool) -> None:
+        self.ledger.unfinished = job
+        if self.spool and not job.rows_done:
+            self.spool.add(0, [], [], [timeline.rejected])
+        saved_at = time.monotonic()
+        with tqdm(total=len(timeline), initial=job.rows_done, unit=" events", unit_scale=True, disable=None) as bar:
+            for events in timeline.batches(BATCH_EVENTS, job.rows_done):
+                job.rows_done += len(events)
+                self._record(self.pipeline.feed(events, time.time_ns() // 1000), job, job.rows_done)
+                bar.update(len(events))
+                if not self._store or time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                    self.save()
+                    saved_at = time.monotonic()
+        if not keep_open:
+            self._record(self.pipeline.finish(), job, len(timeline) + 1)
+        if self.spool:
+            self.spool.finish()
+
+    def save(self) -> None:
+        if not self._store:
+            self.pipeline.items.forget_delta()
+            return
+        if self.spool and self.ledger.unfinished:
+            self.spool.sync()
+        delta = self.pipeline.take_delta() | {LEDGER_KEY: msgspec.json.encode(self.ledger)}
+        self._store.write(prefixed(REPLAY_PREFIX, delta), sync=True)
+
+    def _record(self, output: Output, job: Job, part: int) -> None:
+        rejected = [
+            rejections(events["reason"], events["source"], events["position"], pa.array(encode_events(events), TEXT))
+            for events in output.rejected
+        ]
+        job.totals.events += output.accepted
+        for records in rejected:
+            job.totals.count_rejected(records)
+        if output.sessions:
+            job.totals.count_sessions(pa.concat_tables(output.sessions))
+        if self.spool:
+            self.spool.add(part, output.unscored, output.sessions, rejected)

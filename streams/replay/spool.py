@@ -1,0 +1,78 @@
+"""Scores, sessions and rejections on their way to the output files, in parts that survive a kill."""
+
+import os
+import shutil
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from state.packing import pack, unpack
+from streams.engine.scores import Unscored
+
+_BATCHES_IN_FLIGHT = 4
+
+
+class Spool:
+    """Scoring and writing happen on a second thread, while the first goes on with the next batch."""
+
+    def __init__(self, directory: Path, *, resuming: bool) -> None:
+        self._directory = directory
+        if not resuming:
+            self.remove()
+        directory.mkdir(parents=True, exist_ok=True)
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: deque[Future[None]] = deque()
+        self._unsynced: list[Path] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def add(self, part: int, unscored: list[Unscored], sessions: list[pa.Table], rejected: list[pa.Table]) -> None:
+        """Parts are read back in the order of their numbers. A resumed replay writes a part again, the same."""
+
+        def write() -> None:
+            scores = [batch.scores() for batch in unscored]
+            for name, tables in (("scores", scores), ("sessions", sessions), ("rejected", rejected)):
+                if any(map(len, tables)):
+                    path = self._directory / f"{name}-{part:015d}.arrow"
+                    path.write_bytes(pack(pa.concat_tables(tables)))
+                    self._unsynced.append(path)
+
+        self._writing.append(self._thread.submit(write))
+        self._wait(_BATCHES_IN_FLIGHT)
+
+    def sync(self) -> None:
+        """Put every part on disk, before a checkpoint says that it is."""
+        self._wait(0)
+        for path in (*self._unsynced, self._directory):
+            sync_path(path)
+        self._unsynced.clear()
+
+    def finish(self) -> None:
+        self._wait(0)
+
+    def read(self, name: str) -> Iterator[pa.Table]:
+        for path in sorted(self._directory.glob(f"{name}-*.arrow")):
+            yield unpack(path.read_bytes())
+
+    def remove(self) -> None:
+        shutil.rmtree(self._directory, ignore_errors=True)
+
+    def _wait(self, left_running: int) -> None:
+        while len(self._writing) > left_running:
+            self._writing.popleft().result()
+
+
+def sync_path(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,9 @@
+"""Where each driver keeps its state in a store. A directory belongs to one of them."""
+
+REPLAY_PREFIX = "replay/"
+KAFKA_PREFIX = "kafka/"
+DEPLOYMENT_KEY = KAFKA_PREFIX + "deployment"
+
+
+def shard_prefix(role: str, number: int) -> str:
+    return f"{KAFKA_PREFIX}{role}/{number}/"
