@@ -1,0 +1,48 @@
+import hashlib
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("CLICKWAKE_DATA", ROOT.parent / "shared" / "data")).resolve()
+NOT_SETTINGS = ("CLICKWAKE_DATA", "CLICKWAKE_TEST_BROKER")
+
+
+def _kernels_digest():
+    paths = sorted(path for package in ("models", "state", "streams") for path in (ROOT / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(text for text in map(Path.read_bytes, paths) if b"@kernel" in text)).hexdigest()[:16]
+
+
+# Numba's cache does not notice a change in a kernel that is called from another file. This has to precede its import.
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "numba" / _kernels_digest())
+
+# The first example of a run can take as long as compiling the kernels does.
+settings.register_profile(
+    "clickwake", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("clickwake")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_the_developers_settings(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("CLICKWAKE_") and name not in NOT_SETTINGS:
+                patch.delenv(name)
+        patch.chdir(tmp_path_factory.mktemp("cwd"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _in_its_own_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real logs, whose licences keep them out of the repository."""
+    if not DATA.is_dir():
+        pytest.skip(f"no real logs in {DATA}; set CLICKWAKE_DATA to their folder")
+    return DATA
