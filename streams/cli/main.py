@@ -5,10 +5,13 @@ from typing import Any
 import click
 
 from streams.cli.demo import demo
+from streams.cli.produce import produce
 from streams.cli.recommend import recommend
 from streams.cli.replay import replay
+from streams.cli.run import run
 from streams.cli.settings_file import read_defaults
 from streams.cli.simulate import simulate
+from streams.cli.status import status
 from streams.cli.terminal import printable
 from streams.errors import InputError
 
@@ -28,7 +31,11 @@ class _Commands(click.Group):
             raise _Refusal(printable(str(error))) from error
 
 
-@click.group(cls=_Commands, commands=[demo, recommend, replay, simulate], context_settings={"max_content_width": 120})
+@click.group(
+    cls=_Commands,
+    commands=[demo, produce, recommend, replay, run, simulate, status],
+    context_settings={"max_content_width": 120},
+)
 @click.version_option(package_name="clickwake")
 def main() -> None:
     """Recommendations and live purchase scores from click and buy events.

@@ -18,12 +18,12 @@ _MAX_ITEMS_IN_A_SESSION = 1000
 
 class Setting(click.Option):
     def __init__(self, declarations: list[str], **attributes: Any) -> None:
-        self.key = declarations[0].removeprefix("--")
+        self.key = declarations[0].removeprefix("--").partition("/")[0]
         variable = "CLICKWAKE_" + self.key.upper().replace("-", "_")
         super().__init__(declarations, envvar=variable, **{"show_default": True} | attributes)
 
 
-class _Parsed(click.ParamType):
+class Parsed(click.ParamType):
     """Unlike a plain function given as a type, this shows the parser's own message."""
 
     name = "text"
@@ -59,7 +59,7 @@ def take_settings(options: dict[str, Any]) -> Settings:
 
 def _duration(flag: str, name: str, description: str) -> Callable[[Any], Any]:
     default = format_duration(getattr(_DEFAULTS, name))
-    return setting(flag, name, type=_Parsed(parse_duration), metavar="DURATION", default=default, help=description)
+    return setting(flag, name, type=Parsed(parse_duration), metavar="DURATION", default=default, help=description)
 
 
 def _window_days(text: str) -> int:
@@ -104,11 +104,11 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _ITEM_LIMIT = click.IntRange(1, _MAX_ITEMS_IN_A_SESSION)
 
 event_options = group_of(
-    setting("--timezone", type=_Parsed(_timezone), default="UTC", help="The zone of days, and of times without one."),
+    setting("--timezone", type=Parsed(_timezone), default="UTC", help="The zone of days, and of times without one."),
     setting(
         "--type",
         "types",
-        type=_Parsed(_type_meaning),
+        type=Parsed(_type_meaning),
         multiple=True,
         callback=_as_dict,
         metavar="NAME=click|cart|buy|skip",
@@ -118,7 +118,7 @@ event_options = group_of(
 log_options = group_of(
     click.argument("files", nargs=-1, type=_FILE),
     click.option("--buys", multiple=True, type=_FILE, help="A log whose rows are buys unless they name a type."),
-    setting("--encoding", type=_Parsed(_encoding), default="utf-8", help="The encoding of the files."),
+    setting("--encoding", type=Parsed(_encoding), default="utf-8", help="The encoding of the files."),
     setting("--time-format", metavar="FORMAT", help="A strftime format for their times, such as '%d/%m/%Y %H:%M'."),
 )
 counting_options = group_of(
@@ -129,7 +129,7 @@ counting_options = group_of(
     setting(
         "--window",
         "window_days",
-        type=_Parsed(_window_days),
+        type=Parsed(_window_days),
         callback=lambda _context, _parameter, days: days or None,
         default="all",
         metavar="all|DAYS",

@@ -16,7 +16,7 @@ from streams.cli.options import (
     setting,
     take_settings,
 )
-from streams.cli.terminal import counted, printable
+from streams.cli.terminal import breakdown, counted, printable
 
 if TYPE_CHECKING:
     from streams.replay.run import Replayed
@@ -55,13 +55,7 @@ def summary_lines(replayed: "Replayed", seconds: float, out: Path | None) -> lis
     )
     if totals.rejected_by_reason:
         place = f"They are in {out / 'rejected.parquet'}." if out else "Pass --out to get them."
-        lines.append(f"{_breakdown(totals.rejected_by_reason, 'rejected')} {place}")
+        lines.append(f"{breakdown(totals.rejected_by_reason, 'row', 'rejected')} {place}")
     if totals.skipped_by_type:
-        lines.append(f"{_breakdown(totals.skipped_by_type, 'skipped')} --type NAME=click counts a type.")
+        lines.append(f"{breakdown(totals.skipped_by_type, 'row', 'skipped')} --type NAME=click counts a type.")
     return lines
-
-
-def _breakdown(counts: dict[str, int], verb: str) -> str:
-    leading = sorted(counts.items(), key=lambda entry: -entry[1])[:10]
-    names = ", ".join(f"{count:,} {printable(name)}" for name, count in leading)
-    return f"{counted(sum(counts.values()), 'row')} {verb}: {names}."

@@ -1,5 +1,7 @@
 """Wording for a terminal."""
 
+from collections.abc import Mapping
+
 
 def printable(text: str) -> str:
     r"""Ids come from visitors, so their control characters must not reach the terminal as commands.
@@ -16,3 +18,13 @@ def counted(count: int, noun: str) -> str:
     ('1 row', '1,200 rows')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def breakdown(counts: Mapping[str, int], noun: str, verb: str) -> str:
+    """
+    >>> breakdown({"late": 1, "stray": 2}, "row", "rejected")
+    '3 rows rejected: 2 stray, 1 late.'
+    """
+    leading = sorted(counts.items(), key=lambda entry: -entry[1])[:10]
+    names = ", ".join(f"{count:,} {printable(name)}" for name, count in leading)
+    return f"{counted(sum(counts.values()), noun)} {verb}: {names}."

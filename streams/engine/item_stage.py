@@ -14,14 +14,14 @@ from state.item_tables import DailyTable, PairTable, PopularityTable, Shard
 from state.journal import only_items
 from state.packing import Delta, Saved, prefixed, under
 from streams.engine.clock import NEVER
+from streams.engine.leaders import LEADERS_A_DAY
 from streams.engine.lists import recommendations
 from streams.engine.records import KINDS, TRENDING, ranked_lists, table_of
 from streams.errors import InputError
-from streams.events.times import local_times
-from streams.settings import DAY_US, Settings
+from streams.events.times import local_day
+from streams.settings import Settings
 
 CALENDAR_KEY = "calendar"
-LEADERS_A_DAY = 250  # k of the temporally popular items
 _CELLS_AT_ONCE = 1 << 21
 
 
@@ -45,8 +45,10 @@ class ItemStage:
         self._tables: dict[str, DailyTable] = {**self.pairs, "popularity": self.popularity}
         for name, table in self._tables.items():
             table.load(under(f"{name}/", saved))
+        expired_before = self.expired
         self._expire(self._calendar.first_day)
         self.advance(self._calendar.clock_us)
+        self.expired_on_loading = self.expired != expired_before
 
     @property
     def clock_us(self) -> int:
@@ -59,7 +61,7 @@ class ItemStage:
 
     @property
     def today(self) -> int:
-        return int(local_times(np.array([max(self.clock_us, 0)]), self._settings.timezone)[0] // DAY_US)
+        return local_day(self.clock_us, self._settings.timezone)
 
     def add_popularity(self, changes: pa.Table) -> None:
         increments = {"day": numbers_of(changes["day"]), "item": self.ids.intern(changes["item"])}
@@ -95,6 +97,10 @@ class ItemStage:
             records += self.lists(kind, changed)
             table.mark_unchanged(changed)
         return pa.concat_tables(records) if records else None
+
+    def mark_lists_unchanged(self) -> None:
+        for table in self.pairs.values():
+            table.mark_unchanged(table.changed_rows())
 
     def leaders(self, days: Array) -> pa.Table:
         best = leaders(self.popularity.counts.read(days), np.ones(len(days)), LEADERS_A_DAY, self.ids.arrays)

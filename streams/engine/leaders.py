@@ -6,6 +6,8 @@ import pyarrow as pa
 from models.kernels import Array
 from state.columns import one_chunk
 
+LEADERS_A_DAY = 250  # k of the temporally popular items
+
 
 def recent_days(today: int) -> Array:
     """Early in a day its own counts say little, so the day before counts as recent too."""

@@ -91,10 +91,11 @@ class LearningStage:
         self._unsaved[chunk.key] = scored
         self._held, self._held_buys = self._held + len(scored), self._held_buys + _buys(scored)
         while self._held - len(self._chunks[0].samples) >= SAMPLE_SESSIONS:
-            key, dropped = self._chunks.popleft()
-            self._held, self._held_buys = self._held - len(dropped), self._held_buys - _buys(dropped)
-            if self._unsaved.pop(key, None) is None:
-                self._unsaved[key] = None
+            self._drop_oldest()
+
+    def forget_samples(self) -> None:
+        while self._chunks:
+            self._drop_oldest()
 
     def training_due(self, clock_us: int) -> Training | None:
         """Retrain when the closed sessions have doubled, or the model has aged."""
@@ -122,6 +123,12 @@ class LearningStage:
         if (progress := msgspec.json.encode(self._progress)) != self._saved_progress:
             delta[_PROGRESS_KEY] = self._saved_progress = progress
         return delta
+
+    def _drop_oldest(self) -> None:
+        key, dropped = self._chunks.popleft()
+        self._held, self._held_buys = self._held - len(dropped), self._held_buys - _buys(dropped)
+        if self._unsaved.pop(key, None) is None:
+            self._unsaved[key] = None
 
 
 def _buys(samples: pa.Table) -> int:

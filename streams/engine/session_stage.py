@@ -114,6 +114,11 @@ class SessionStage:
         self.table.forget_unused_ids(self._popular_codes, self._model_codes)
         return Closed(records, pa.concat_tables(baskets), samples)
 
+    def has_open(self, ids: pa.ChunkedArray) -> Array:
+        codes = self.table.ids.intern(ids)
+        self.table.reserve(0, 0)
+        return np.asarray(self.table.arrays.first_of_id[codes] != NONE)
+
     def take_delta(self) -> Delta:
         delta = prefixed(OPEN_PREFIX, saving.take_delta(self.table))
         event_count = int(self.table.arrays.tally["events"][0])

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streams.settings import DAY_US
+
 _YEAR_10000_US = 253_402_300_800_000_000
 _TEXT = pl.col("text")
 _ISO_UTC = "%Y-%m-%dT%H:%M:%S%.fZ"
@@ -54,6 +56,11 @@ def local_times(times_us: NDArray[np.int64], timezone: str) -> NDArray[np.int64]
         return times_us
     local = pl.Series(times_us).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone).dt.replace_time_zone(None)
     return np.maximum(local.to_physical().to_numpy(), 0)
+
+
+def local_day(time_us: int, timezone: str) -> int:
+    """Days since 1970. A clock that has not started yet is on day 0."""
+    return int(local_times(np.array([max(time_us, 0)]), timezone)[0] // DAY_US)
 
 
 def _parse(text: pl.Expr, form: str, timezone: str) -> pl.Expr:

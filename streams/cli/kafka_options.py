@@ -1,0 +1,82 @@
+"""The options of the commands that talk to Kafka."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streams.cli.options import Parsed, group_of, setting
+from streams.errors import InputError
+from streams.kafka.connection import Connection
+from streams.kafka.topics import Topics
+
+PASSWORD_VARIABLE = "CLICKWAKE_SASL_PASSWORD"
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_DEFAULTS = Topics()
+
+
+def _addresses(text: str) -> str:
+    for address in text.split(","):
+        found = re.fullmatch(r"\s*(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})\s*", address)
+        if not found or not 0 < int(found[1]) < 65_536:
+            # The text is not repeated: it could be a URL with a password in it.
+            raise ValueError("write it as HOST:PORT, or several with commas between")
+    return text
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,200}", text, re.ASCII) or not text.strip("."):
+        raise ValueError(f"{text!r} is not a Kafka name: up to 200 letters, digits, dots, hyphens and underscores")
+    return text
+
+
+NAME = Parsed(_name)
+
+connection_options = group_of(
+    setting("--broker", required=True, type=Parsed(_addresses), metavar="HOST:PORT", help="Commas separate several."),
+    setting("--tls/--no-tls", default=None, help="Default: on if any other TLS or SASL option is given."),
+    setting("--tls-ca", type=_FILE, help="The authorities to trust, in place of the system's."),
+    setting("--tls-cert", type=_FILE, help="The client's certificate."),
+    setting("--tls-key", type=_FILE, help="Its key, unless that is in the same file."),
+    setting("--sasl-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], case_sensitive=False)),
+    setting("--sasl-username"),
+    setting("--sasl-password-file", type=_FILE, help=f"Or put the password in {PASSWORD_VARIABLE}."),
+)
+prefix_option = setting("--prefix", type=NAME, default=_DEFAULTS.prefix, help="Names the group and its topics.")
+input_topic_options = group_of(
+    setting("--clicks-topic", type=NAME, default=_DEFAULTS.clicks),
+    setting("--buys-topic", type=NAME, default=_DEFAULTS.buys),
+)
+
+
+def connection_from(options: dict[str, Any]) -> Connection:
+    names = ("tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
+    given = {name: options[name] for name in names}
+    password_file = options["sasl_password_file"]
+    password = password_file.read_text("utf-8").rstrip("\r\n") if password_file else os.environ.get(PASSWORD_VARIABLE)
+    if (given["sasl_mechanism"] or given["sasl_username"]) and not (
+        given["sasl_mechanism"] and given["sasl_username"] and password
+    ):
+        raise click.UsageError(
+            f"SASL needs --sasl-mechanism, --sasl-username, and --sasl-password-file or {PASSWORD_VARIABLE}."
+        )
+    tls = any(given.values()) if options["tls"] is None else options["tls"]
+    return Connection(options["broker"], tls, sasl_password=password, **given)
+
+
+def topics_from(options: dict[str, Any]) -> Topics:
+    return Topics(options.get("prefix", _DEFAULTS.prefix), options["clicks_topic"], options["buys_topic"])
+
+
+@contextmanager
+def explaining_kafka_errors(connection: Connection) -> Iterator[None]:
+    from streams.kafka.failures import KAFKA_ERRORS
+
+    try:
+        yield
+    except (*KAFKA_ERRORS, TimeoutError) as error:
+        raise InputError(f"Kafka at {connection.broker} failed: {error.__cause__ or error!r}") from error

@@ -1,0 +1,93 @@
+"""The messages of the internal topics: columns in blocks, and what a sender says about its own progress."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import msgspec
+import pyarrow as pa
+
+from state.packing import pack, unpack
+from streams.kafka.topics import MAX_MESSAGE_BYTES
+
+# The sum of the end offsets that a drain must reach, and its wall time. A later drain's is larger, and covers it.
+DrainId = tuple[int, int]
+NO_DRAIN: DrainId = (-1, 0)
+
+
+class Rows(msgspec.Struct, tag=True):
+    name: str
+    packed: bytes
+
+
+class SourceStatus(msgspec.Struct, tag=True):
+    """From a router, after its events."""
+
+    source: str
+    clock_us: int
+    position: int
+    backlog: bool
+    idle: bool  # at its end offset, with a clock that has stood still for a while
+    wall_us: int
+    partitions: dict[str, int]  # of each input topic, so that a shard knows whom to wait for
+
+
+class DrainRequest(msgspec.Struct, tag=True):
+    id: DrainId
+    end_offsets: dict[str, int]  # by source
+
+
+class ShardStatus(msgspec.Struct, tag=True):
+    """From a session shard to the item shards, and from an item shard to the learner."""
+
+    shard: int
+    clock_us: int
+    drained: DrainId
+
+
+class Leaders(msgspec.Struct, tag=True):
+    """An item shard's most popular items of one day, as (item, sessions)."""
+
+    shard: int
+    day: int
+    items: list[tuple[str, int]]
+
+
+class BuyLag(msgspec.Struct, tag=True):
+    """How many buys came after their sessions had closed, and how far behind the clock the worst one was."""
+
+    buys: float = 0
+    missed: float = 0
+    worst_us: int = 0
+
+
+Message = Rows | SourceStatus | DrainRequest | ShardStatus | Leaders | BuyLag
+encode = msgspec.msgpack.Encoder().encode
+decode = msgspec.msgpack.Decoder(Message).decode
+
+
+class Received(NamedTuple):
+    tables: dict[str, pa.Table]
+    others: list[Message]
+
+
+def blocks_of(name: str, rows: pa.Table) -> Iterator[Rows]:
+    if len(rows):
+        packed = pack(rows)
+        if len(packed) <= MAX_MESSAGE_BYTES or len(rows) == 1:
+            yield Rows(name, packed)
+        else:
+            size = max(len(rows) * MAX_MESSAGE_BYTES // len(packed) * 3 // 4, 1)
+            for start in range(0, len(rows), size):
+                yield from blocks_of(name, rows.slice(start, size))
+
+
+def receive(values: Iterable[bytes]) -> Received:
+    """The blocks of each name as one table."""
+    tables: dict[str, list[pa.Table]] = {}
+    others: list[Message] = []
+    for message in map(decode, values):
+        if isinstance(message, Rows):
+            tables.setdefault(message.name, []).append(unpack(message.packed))
+        else:
+            others.append(message)
+    return Received({name: pa.concat_tables(parts) for name, parts in tables.items()}, others)

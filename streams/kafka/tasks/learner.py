@@ -1,0 +1,132 @@
+"""The owner of the one-partition topic: it alone publishes trending items, the popular items and the model."""
+
+import logging
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import date, timedelta
+
+import msgspec
+import pyarrow as pa
+
+from state.columns import TEXT
+from state.packing import Delta, Saved, prefixed, under
+from streams.engine.clock import NEVER
+from streams.engine.knowledge import StoredModel
+from streams.engine.leaders import LEADERS_A_DAY, recent_days
+from streams.engine.learning_stage import LearningStage
+from streams.events.times import local_day
+from streams.kafka.admin import Partition
+from streams.kafka.blocks import NO_DRAIN, BuyLag, DrainId, Leaders, ShardStatus, receive
+from streams.kafka.board import BUY_LAG, DRAINED, MODEL, POPULAR, Popular
+from streams.kafka.buy_lag import advice, is_serious, updated
+from streams.kafka.outbox import Outbox
+from streams.kafka.reader import Fetch
+from streams.kafka.tasks.task import Context, Readings, Task
+from streams.settings import SECOND_US
+
+_PROGRESS_KEY, _LEADERS_PREFIX = "shards", "leaders/"
+_POST_INTERVAL_US = SECOND_US // 2
+
+logger = logging.getLogger(__name__)
+_Ranking = list[tuple[str, int]]
+
+
+class _Progress(msgspec.Struct):
+    clock_us: int = NEVER
+    drained: dict[int, DrainId] = {}  # by item shard
+    buy_lag: BuyLag = msgspec.field(default_factory=BuyLag)
+
+
+class Learner(Task):
+    records_at_once = 512
+
+    def __init__(self, context: Context, _partition: Partition, saved: Saved) -> None:
+        self._context = context
+        self._stage = LearningStage(saved)
+        self._progress = msgspec.json.decode(saved.get(_PROGRESS_KEY, b"{}"), type=_Progress)
+        self._leaders = under(_LEADERS_PREFIX, saved)  # packed, by day and shard
+        self._unsaved: Delta = {}
+        self._trainer = ThreadPoolExecutor(1)
+        self._training: Future[StoredModel] | None = None
+        self._posted: dict[str, object] = {MODEL: self._stage.model}
+        self._posted_at_us = self._wall_us = 0
+
+    def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
+        progress, self._wall_us, changed_days = self._progress, wall_us, set()
+        tables, others = receive(record.value for record in fetch.records)
+        for message in others:
+            if isinstance(message, Leaders) and self._note_leaders(message):
+                changed_days.add(message.day)
+            elif isinstance(message, ShardStatus):
+                progress.clock_us = max(progress.clock_us, message.clock_us)
+                progress.drained[message.shard] = message.drained
+            elif isinstance(message, BuyLag):
+                self._note_buy_lag(message)
+        if "samples" in tables and not is_serious(progress.buy_lag):
+            self._stage.add(tables["samples"])
+        self._train()
+        self._publish_trending(sorted(changed_days), outbox)
+        drained = min(progress.drained.get(shard, NO_DRAIN) for shard in range(self._context.deployment.shards))
+        self._post(outbox, {MODEL: self._stage.model, DRAINED: drained})
+        if outbox.messages or wall_us - self._posted_at_us >= _POST_INTERVAL_US:
+            self._post(outbox, {POPULAR: self._popular(), BUY_LAG: progress.buy_lag})
+            self._posted_at_us = wall_us
+
+    def take_delta(self) -> Delta:
+        leaders, self._unsaved = prefixed(_LEADERS_PREFIX, self._unsaved), {}
+        return self._stage.take_delta() | leaders | {_PROGRESS_KEY: msgspec.json.encode(self._progress)}
+
+    def readings(self) -> Readings:
+        lag, model = self._progress.buy_lag, self._stage.model
+        readings: Readings = {("missed_buys_ratio", ""): lag.missed / max(lag.buys, 1)}
+        if model:
+            readings["model_version", ""] = model.version
+            readings["model_age_seconds", ""] = max(self._progress.clock_us - model.trained_at_us, 0) / SECOND_US
+        return readings
+
+    def _note_leaders(self, leaders: Leaders) -> bool:
+        key, packed = f"{leaders.day}/{leaders.shard}", msgspec.msgpack.encode(leaders.items) if leaders.items else None
+        if self._leaders.pop(key, None) != packed:
+            self._unsaved[key] = packed
+        if packed:
+            self._leaders[key] = packed
+        return key in self._unsaved
+
+    def _note_buy_lag(self, news: BuyLag) -> None:
+        before = self._progress.buy_lag
+        self._progress.buy_lag = updated(before, news)
+        if is_serious(self._progress.buy_lag) and not is_serious(before):
+            # The sessions that those buys missed were labelled as if nobody had bought.
+            self._stage.forget_samples()
+            self._training = None
+            logger.warning(advice(self._progress.buy_lag))
+
+    def _train(self) -> None:
+        if self._training and self._training.done():
+            self._stage.install(self._training.result())
+            self._training = None
+        if not self._training and (training := self._stage.training_due(self._progress.clock_us)):
+            self._training = self._trainer.submit(training.run)
+
+    def _ranking(self, day: int) -> _Ranking:
+        packed = (self._leaders.get(f"{day}/{shard}") for shard in range(self._context.deployment.shards))
+        entries = [entry for items in packed if items for entry in msgspec.msgpack.decode(items, type=_Ranking)]
+        return sorted(entries, key=lambda entry: (-entry[1], entry[0]))[:LEADERS_A_DAY]
+
+    def _popular(self) -> Popular:
+        days = recent_days(local_day(self._progress.clock_us, self._context.settings.timezone)).tolist()
+        items = dict.fromkeys(item for day in days for item, _ in self._ranking(day))
+        return Popular(self._stage.buy_rate, list(items))
+
+    def _publish_trending(self, days: list[int], outbox: Outbox) -> None:
+        names, values = [(date(1970, 1, 1) + timedelta(day)).isoformat() for day in days], []
+        for day, name in zip(days, names, strict=True):
+            ranking = self._ranking(day)[: self._context.settings.list_size]
+            items = [{"item": item, "sessions": sessions} for item, sessions in ranking]
+            values.append(msgspec.json.encode({"day": name, "items": items}) if items else None)
+        outbox.publish(self._context.topics.output("trending"), pa.array(names, TEXT), values)
+
+    def _post(self, outbox: Outbox, facts: dict[str, object]) -> None:
+        for key, fact in facts.items():
+            if fact != self._posted.get(key):
+                self._context.board.post(outbox, key, fact)
+                self._posted[key] = fact

@@ -1,0 +1,131 @@
+"""The session stage for one shard of the session ids."""
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from state.columns import BUY, TEXT, numbers_of, one_chunk
+from state.packing import Delta, Saved, prefixed, under
+from state.texts import shards_of
+from streams.engine.clock import FOREVER, NEVER
+from streams.engine.knowledge import Knowledge, StoredModel
+from streams.engine.session_stage import SessionStage
+from streams.events.messages import encode_records
+from streams.kafka.admin import Partition
+from streams.kafka.blocks import BuyLag, DrainRequest, ShardStatus, SourceStatus, blocks_of, receive
+from streams.kafka.board import MODEL, POPULAR, Popular
+from streams.kafka.outbox import Outbox
+from streams.kafka.reader import Fetch
+from streams.kafka.tasks.held import HeldEvents
+from streams.kafka.tasks.task import Context, Readings, Task
+from streams.kafka.tasks.watermark import Watermark
+from streams.kafka.topics import MAX_MESSAGE_BYTES
+from streams.settings import SECOND_US
+
+_WATERMARK_KEY, _HELD_PREFIX = "watermark", "held/"
+# Closing looks at every open session, and nobody waits for it as for a score.
+_CLOSE_INTERVAL_US = SECOND_US // 2
+
+
+class SessionShard(Task):
+    def __init__(self, context: Context, partition: Partition, saved: Saved) -> None:
+        self._context, self._shard = context, partition[1]
+        self._stage = SessionStage(context.settings, saved)
+        self._held = HeldEvents(under(_HELD_PREFIX, saved))
+        self._watermark = msgspec.json.decode(saved.get(_WATERMARK_KEY, b"{}"), type=Watermark)
+        self._known: tuple[Popular | None, StoredModel | None] = (None, None)
+        self._status: ShardStatus | None = None
+        self._closed_at_us = self._wall_us = 0
+
+    def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
+        watermark, self._wall_us = self._watermark, wall_us
+        tables, others = receive(record.value for record in fetch.records)
+        for message in others:
+            if isinstance(message, SourceStatus):
+                watermark.hear(message)
+            elif isinstance(message, DrainRequest):
+                watermark.request_drain(message)
+        if "events" in tables:
+            self._held.hold(fetch.position, tables["events"])
+        if events := self._held.release(watermark.release_until_us()):
+            self._accept(events, outbox)
+        watermark.advance()
+        if watermark.take_finished_drain():
+            self._close(FOREVER, outbox)
+        elif fetch.backlog or len(self._held) or wall_us - self._closed_at_us >= _CLOSE_INTERVAL_US:
+            self._close(watermark.clock_us, outbox)
+            self._closed_at_us = wall_us
+
+    def take_delta(self) -> Delta:
+        held = prefixed(_HELD_PREFIX, self._held.take_delta())
+        return self._stage.take_delta() | held | {_WATERMARK_KEY: msgspec.json.encode(self._watermark)}
+
+    def readings(self) -> Readings:
+        readings: Readings = {("open_sessions", ""): len(self._stage.table), ("held_events", ""): len(self._held)}
+        if self._watermark.clock_us != NEVER:
+            readings["watermark_delay_seconds", ""] = (self._wall_us - self._watermark.clock_us) / SECOND_US
+        return readings
+
+    def _accept(self, events: pa.Table, outbox: Outbox) -> None:
+        topics = self._context.topics
+        if not self._context.settings.counts_only:
+            self._use_latest_knowledge()
+        if lag := self._buy_lag(events):
+            outbox.send(topics.inbox("learning"), 0, [lag])
+        popularity, unscored = self._stage.accept(events, np.full(len(events), self._watermark.wall_us))
+        outbox.scatter(topics.inbox("items"), "popularity", popularity, "item")
+        if unscored:
+            scores = unscored.scores()
+            outbox.publish(topics.output("scores"), scores["session"], encode_records(scores))
+
+    def _close(self, clock_us: int, outbox: Outbox) -> None:
+        context, watermark = self._context, self._watermark
+        # The open sessions of a warm start arrived when the deployment began.
+        has_waited = watermark.silent_until_us > context.deployment.created_us + context.settings.close_after_us
+        sessions, baskets, samples = self._stage.close(clock_us, watermark.silent_until_us if has_waited else NEVER)
+        if len(sessions):
+            values = [_within_limit(value) for value in encode_records(sessions)]
+            outbox.publish(context.topics.output("sessions"), sessions["session"], values)
+            outbox.send(context.topics.inbox("learning"), 0, blocks_of("samples", samples))
+            self._send_baskets(baskets, outbox)
+        status = ShardStatus(self._shard, watermark.clock_us, watermark.drained)
+        if status != self._status:
+            outbox.broadcast(context.topics.inbox("items"), status)
+            self._status = status
+
+    def _send_baskets(self, baskets: pa.Table, outbox: Outbox) -> None:
+        """Each basket goes to every shard that owns one of its items."""
+        lists = one_chunk(baskets["items"])
+        owners, basket_of_item = (
+            shards_of(lists.flatten(), self._context.deployment.shards),
+            lists.value_parent_indices(),
+        )
+        for shard in np.unique(owners).tolist():
+            wanted = np.unique(numbers_of(basket_of_item)[owners == shard])
+            outbox.send(self._context.topics.inbox("items"), shard, blocks_of("baskets", baskets.take(wanted)))
+
+    def _use_latest_knowledge(self) -> None:
+        board = self._context.board
+        popular, model = board.get(POPULAR, Popular), board.get(MODEL, StoredModel)
+        if popular and (popular is not self._known[0] or model is not self._known[1]):
+            self._stage.use(Knowledge(popular.buy_rate, pa.array(popular.items, TEXT), model))
+            self._known = (popular, model)
+
+    def _buy_lag(self, events: pa.Table) -> BuyLag | None:
+        """A buy has missed its session if it finds none open, and is so old that one could have closed."""
+        is_buy = numbers_of(events["type"]) == BUY
+        if not is_buy.any():
+            return None
+        settings, buys = self._context.settings, events.select(["session", "time"]).filter(is_buy)
+        behind_us = self._watermark.clock_us - numbers_of(buys["time"])
+        missed = (behind_us > settings.grace_us + settings.buy_delay_us) & ~self._stage.has_open(buys["session"])
+        return BuyLag(len(buys), int(missed.sum()), int(behind_us[missed].max(initial=0)))
+
+
+def _within_limit(value: bytes) -> bytes:
+    """Only item limits far above the defaults, with very long ids, make a record that the broker would refuse."""
+    while len(value) > MAX_MESSAGE_BYTES:
+        record = msgspec.json.decode(value)
+        cut = {name: record[name][: len(record[name]) // 2] for name in ("items", "carted", "bought")}
+        value = msgspec.json.encode(record | cut | {"truncated": True})
+    return value

@@ -1,0 +1,159 @@
+"""A worker: it joins its deployment, runs the partitions that the group gives it, and stops cleanly."""
+
+import asyncio
+import gc
+import logging
+import signal
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from state.store import Store
+from streams.errors import InputError
+from streams.kafka.admin import Admin, Partition
+from streams.kafka.app import App
+from streams.kafka.blocks import DrainId, DrainRequest
+from streams.kafka.board import DRAINED, Board
+from streams.kafka.changelog import drop_local_copy
+from streams.kafka.connection import Connection
+from streams.kafka.deployment import claim_store, join_deployment, refuse_replayed_store
+from streams.kafka.failures import KAFKA_ERRORS, is_passing
+from streams.kafka.outbox import Outbox
+from streams.kafka.runner import Resources, Runner
+from streams.kafka.tasks.task import Context
+from streams.kafka.topics import DEFAULT_PARTITIONS, Topics, shard_counts, source_name
+from streams.kafka.writer import open_writer
+from streams.settings import Settings
+
+_STUCK_AFTER_S = 10
+_LEAVE_TIMEOUT_S = 10
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class WorkerOptions:
+    instance_id: str | None = None
+    shards: int | None = None
+    drain: bool = False
+    warm_start: Path | None = None
+    skip_lost_input: bool = False
+
+
+class Worker:
+    def __init__(self, connection: Connection, topics: Topics, settings: Settings, options: WorkerOptions) -> None:
+        self._connection, self._topics, self._settings, self._options = connection, topics, settings, options
+        self._roles = dict.fromkeys(topics.inputs, "router") | {topics.inbox(role): role for role in shard_counts(1)}
+        self._assigned: set[Partition] | None = None
+        self._was_ready = False
+        self.runners: dict[Partition, Runner] = {}
+        self.looped_at: float | None = None
+        self.drained = False
+
+    def waiting_for(self) -> list[str]:
+        """Why the worker is not ready, if it is not. Other threads may ask."""
+        assigned, runners, now = self._assigned, dict(self.runners), time.monotonic()
+        if assigned is None:
+            return ["the consumer group"]
+        turns = {partition: runners[partition].turned_at if partition in runners else None for partition in assigned}
+        return sorted(source_name(*partition) for partition, at in turns.items() if not at or now - at > _STUCK_AFTER_S)
+
+    async def run(self, store: Store) -> None:
+        """Returns after SIGTERM or SIGINT, or once drained."""
+        refuse_replayed_store(store)
+        with Admin(self._connection) as admin:
+            counts = self._ensure_topics(admin)
+            board = Board(self._connection, admin, self._topics.board)
+            tasks = [asyncio.create_task(board.follow()), asyncio.create_task(self._serve(admin, board, store, counts))]
+            for stop_signal in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(stop_signal, _cancel_once, tasks[1])
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in reversed(tasks):
+                _cancel_once(task)
+                await asyncio.wait([task])
+            for task in tasks:
+                if not task.cancelled():
+                    task.result()
+
+    def _ensure_topics(self, admin: Admin) -> dict[str, int]:
+        inbox, asked = self._topics.inbox("sessions"), self._options.shards
+        existing = admin.partition_counts([inbox]).get(inbox)
+        if existing and asked and existing != asked:
+            raise InputError(f"The prefix {self._topics.prefix} has {existing} shards. That cannot change to {asked}.")
+        return admin.ensure(self._topics.plans(existing or asked or DEFAULT_PARTITIONS))
+
+    async def _serve(self, admin: Admin, board: Board, store: Store, counts: dict[str, int]) -> None:
+        connection, topics, options = self._connection, self._topics, self._options
+        deployment = await join_deployment(connection, admin, board, topics, self._settings, options.warm_start)
+        if counts[topics.inbox("sessions")] != deployment.shards:
+            raise InputError(f"The internal topics of {topics.prefix} were given more partitions. Use a new --prefix.")
+        claim_store(store, deployment)
+        context = Context(self._settings, topics, deployment, board, counts)
+        if options.drain:
+            context.drain = await self._request_drain(admin, counts)
+
+        async def notice_new_partitions() -> None:
+            try:
+                counts.update(await asyncio.to_thread(admin.partition_counts, counts))
+            except KAFKA_ERRORS as error:
+                logger.debug("Cannot describe the topics: %r", error)
+
+        app = App(connection, topics.prefix, options.instance_id, store.directory, self._roles, counts)
+        app.on_assignment(lambda assigned: setattr(self, "_assigned", assigned))
+        app.every(5, notice_new_partitions)
+        resources = Resources(context, connection, admin, store, options.skip_lost_input, app.process)
+        # A fetch is tens of thousands of short-lived objects without cycles; the collector would walk them repeatedly.
+        gc.freeze()
+        gc.set_threshold(200_000)
+        try:
+            await app.start()
+            while not self.drained:
+                await self._supervise(app, resources)
+                self.drained = bool(context.drain and (board.get(DRAINED, DrainId) or ()) >= context.drain.id)
+                await asyncio.sleep(0.05)
+        finally:
+            self._assigned = None
+            await asyncio.gather(*(runner.stop() for runner in self.runners.values()))
+            await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVE_TIMEOUT_S)
+
+    async def _supervise(self, app: App, resources: Resources) -> None:
+        self.looped_at = time.monotonic()
+        for runner in self.runners.values():
+            if runner.running.done():
+                runner.running.result()
+        try:
+            await app.check()
+        except KAFKA_ERRORS as error:
+            if not is_passing(error):
+                raise
+            logger.warning("Trouble in the consumer group: %r", error)
+        if self._assigned is not None and self._assigned != self.runners.keys():
+            await self._follow_assignment(self._assigned, resources)
+        if (ready := not (waiting := self.waiting_for())) != self._was_ready:
+            self._was_ready = ready
+            logger.info(f"Ready, with {len(self.runners)} partitions" if ready else f"Waiting for {', '.join(waiting)}")
+
+    async def _follow_assignment(self, assigned: set[Partition], resources: Resources) -> None:
+        """A partition that a rebalance gives back keeps its runner and its memory: fencing makes that safe."""
+        lost = [self.runners.pop(partition) for partition in self.runners.keys() - assigned]
+        await asyncio.gather(*(runner.stop() for runner in lost))
+        for role, count in shard_counts(resources.context.deployment.shards).items():
+            for shard in range(count):
+                if (self._topics.inbox(role), shard) not in assigned:
+                    drop_local_copy(resources.store, role, shard)
+        for partition in sorted(assigned - self.runners.keys()):
+            self.runners[partition] = Runner(resources, self._roles[partition[0]], partition)
+
+    async def _request_drain(self, admin: Admin, counts: dict[str, int]) -> DrainRequest:
+        ends = {source_name(*partition): end for partition, end in admin.end_offsets(self._topics.inputs).items()}
+        request, outbox = DrainRequest((sum(ends.values()), time.time_ns()), ends), Outbox(counts)
+        outbox.broadcast(self._topics.inbox("sessions"), request)
+        async with open_writer(self._connection) as writer:
+            await writer.send(outbox)
+        return request
+
+
+def _cancel_once(task: asyncio.Task[None]) -> None:
+    """A second cancellation would interrupt the clean stop that the first one began."""
+    if not task.cancelling():
+        task.cancel()
