@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from click.testing import CliRunner
 
+from state.store import Store
 from streams.cli.main import main
 from tests.driving import pairs_of, popularity_of, sessions_of
 from tests.reference import EPOCH, Counted, Event
@@ -63,3 +64,14 @@ def outputs(out):
     totals = {name: value for name, value in summary(out).items() if name not in ("seconds", "last_replay")}
     tables = {path.name: pq.read_table(path) for path in Path(out).iterdir() if path.name != "summary.json"}
     return tables | {"summary.json": totals}
+
+
+def stored(state):
+    with Store(Path(state), read_only=True) as store:
+        return store.read("")
+
+
+def simulated_log(path, events=12_000):
+    """About a week of a small shop: enough for several models, and for lists."""
+    succeed("simulate", "--out", path, "--events", events, "--seed", 2, "--items", 500, "--clicks-per-day", 1700)
+    return path

@@ -60,23 +60,30 @@ def in_replay_order(events):
 def admit(events, settings, wall=math.inf, live=False):
     """One source's accepted events, each with the clock after it; its rejected ones; and its clock at the end."""
     clock, accepted, rejected, waiting = -math.inf, [], [], []
+
+    def clock_with(event):
+        """Only an event that is accepted moves the clock there: a stray changes nothing."""
+        if accepted and (previous := accepted[-1][0]).session != event.session:
+            return max(clock, min(previous.time, event.time, wall))
+        return clock
+
     for event in events:
         if live and event.time > wall + HOUR:
             rejected.append((event, "stray"))
             continue
         if waiting and event.session != waiting[0].session:
-            if event.time > clock + settings.max_jump_us:
+            if event.time > clock_with(waiting[0]) + settings.max_jump_us:
+                clock = clock_with(waiting[0])
                 accepted += [(held, clock) for held in waiting]
             else:
                 rejected += [(held, "stray") for held in waiting]
             waiting = []
-        if accepted and (previous := accepted[-1][0]).session != event.session:
-            clock = max(clock, min(previous.time, event.time, wall))
         if event.time < clock - settings.gap_us - settings.grace_us:
             rejected.append((event, "late"))
-        elif clock > -math.inf and event.time > clock + settings.max_jump_us:
+        elif clock_with(event) > -math.inf and event.time > clock_with(event) + settings.max_jump_us:
             waiting.append(event)
         else:
+            clock = clock_with(event)
             accepted.append((event, clock))
     return accepted, rejected + [(held, "stray") for held in waiting], clock
 
