@@ -53,14 +53,31 @@ def to_events(fields: pl.DataFrame, default_type: int, settings: Settings, time_
     if rows["type_code"].min() == _SKIP:
         skipped.update(dict(rows.filter(is_skipped)["type"].str.slice(0, 100).value_counts().rows()))
         rows = rows.filter(~is_skipped)
-    # Nothing is counted from a price or a quantity, so an unreadable one is no reason to lose the event.
-    numbers = pl.col("price", "quantity").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    events = rows.with_columns(numbers, type="type_code").select(EVENTS.names)
+    events = rows.with_columns(_numbers(rows["price"]), _numbers(rows["quantity"]), type="type_code").select(
+        EVENTS.names
+    )
     return Decoded(to_table(events).cast(EVENTS), to_table(problems), skipped)
 
 
 def to_table(frame: pl.DataFrame) -> pa.Table:
     return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _numbers(texts: pl.Series) -> pl.Series:
+    """Nothing is counted from a price or a quantity, so an unreadable one is null, and no reason to lose the event."""
+    numbers = texts.cast(pl.Float64, strict=False)
+    if numbers.null_count() > texts.null_count():
+        bare = pl.first().str.replace_all(r"[\s'\p{Sc}]", "")
+        # 1,299 is left out: its comma could be either.
+        plain = (
+            pl.when(bare.str.contains(r",\d{3}\.\d+$"))
+            .then(bare.str.replace_all(",", "", literal=True))
+            .when(bare.str.contains(r"^-?[\d.]+,\d\d?$"))
+            .then(bare.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True))
+            .otherwise(bare)
+        )
+        numbers = texts.to_frame().select(plain.cast(pl.Float64, strict=False)).to_series()
+    return numbers.set(~numbers.is_finite(), None)
 
 
 def _types(names: pl.Series, default_type: int, settings: Settings) -> pl.Expr:

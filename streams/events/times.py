@@ -1,5 +1,6 @@
 """Times as people and programs write them, and the shop's own calendar."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
@@ -7,13 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streams.errors import InputError
 from streams.settings import DAY_US
 
 _YEAR_10000_US = 253_402_300_800_000_000
 _TEXT = pl.col("text")
 _ISO_UTC = "%Y-%m-%dT%H:%M:%S%.fZ"
 _ISO_WITH_ZONE = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z", "%Y%m%dT%H%M%S%.f%#z")
-_ISO_LOCAL = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y%m%dT%H%M%S%.f", "%Y-%m-%d")
+_ISO_LOCAL = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y%m%dT%H%M%S%.f", "%Y%m%d%H%M%S", "%Y-%m-%d")
+_HOLDS_ZONE = re.compile(r"%([:#]*z|s|\+)")
 
 
 def parse_times(texts: pl.Series, timezone: str, time_format: str | None = None) -> pl.Series:
@@ -32,7 +35,10 @@ def parse_times(texts: pl.Series, timezone: str, time_format: str | None = None)
     if time_format:
         readings.insert(0, lambda: _parse(_TEXT, time_format, timezone))
     frame = texts.to_frame("text")
-    times = frame.select(readings[0]()).to_series()
+    try:
+        times = frame.select(readings[0]()).to_series()
+    except pl.exceptions.ComputeError as error:
+        raise InputError(f"--time-format {time_format!r} cannot be used. {str(error).splitlines()[0]}") from error
     # Each further spelling is tried only on what is still unread.
     for reading in readings[1:]:
         if times.null_count() == texts.null_count():
@@ -55,7 +61,7 @@ def local_times(times_us: NDArray[np.int64], timezone: str) -> NDArray[np.int64]
     if timezone == "UTC":
         return times_us
     local = pl.Series(times_us).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone).dt.replace_time_zone(None)
-    return np.maximum(local.to_physical().to_numpy(), 0)
+    return np.asarray(np.maximum(local.to_physical().to_numpy(), 0))
 
 
 def local_day(time_us: int, timezone: str) -> int:
@@ -65,7 +71,7 @@ def local_day(time_us: int, timezone: str) -> int:
 
 def _parse(text: pl.Expr, form: str, timezone: str) -> pl.Expr:
     parsed = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-    if timezone != "UTC" and "z" not in form:
+    if timezone != "UTC" and not _HOLDS_ZONE.search(form):
         parsed = parsed.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
     return parsed.to_physical()
 
@@ -91,4 +97,6 @@ def _epoch() -> pl.Expr:
     number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     scale = pl.when(number < 1e11).then(1_000_000).when(number < 1e14).then(1000).otherwise(1)
     fractional = (number * scale).round().cast(pl.Int64, strict=False)
-    return pl.when(number >= 1e17).then(whole // 1000).otherwise(pl.coalesce(whole * scale, fractional))
+    time = pl.when(number >= 1e17).then(whole // 1000).otherwise(pl.coalesce(whole * scale, fractional))
+    # 20140401030221 is a date and a time, not milliseconds into the year 2608.
+    return pl.when(~number.is_between(1970e10, 2100e10)).then(time)

@@ -17,6 +17,7 @@ _OTHER_NAMES = {
     "category": ("categoryid",),
 }
 _DATE_AND_TIME = re.compile(r"\d+[-/.]\d+[-/.]\d+[T ]\d+:\d.*")
+_DIGIT_FIRST = re.compile(r"\d")
 _NUMBER = re.compile(r"[\d.,]*")
 _YOOCHOOSE_CATEGORY = re.compile(r"S|\d*")
 
@@ -31,21 +32,28 @@ class Layout(NamedTuple):
 
 def find_layout(first_lines: list[str], name: str) -> Layout:
     """A header may stand below a title. Without one, the rows must look like those of a YOOCHOOSE file."""
+    has_unknown_header = False
     for number, line in enumerate(first_lines):
         for separator in _SEPARATORS:
-            cells = [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator), [])]
+            cells = _cells(line, separator)
             columns = _named_columns(cells, name)
             if "session" in columns and "time" in columns:
                 if "item" not in columns and (unknown := [c for i, c in enumerate(cells) if i not in columns.values()]):
                     raise InputError(f"{name} has no `item` column. If it is one of {unknown}, rename that to `item`.")
                 return Layout(separator, len(cells), columns, number + 1)
-            if layout := _yoochoose_layout(cells, separator):
+            # Under other names, columns that look like YOOCHOOSE's may mean anything.
+            has_unknown_header |= sum(map(bool, cells)) > 3 and not any(map(_DIGIT_FIRST.match, cells))
+            if not has_unknown_header and (layout := _yoochoose_layout(first_lines[number:], separator)):
                 return layout
     start = next((line for line in first_lines if line.strip()), "")
     raise InputError(
         f"{name} has no header that names `session`, `time` and `item`, and is not a YOOCHOOSE file. "
         f"It starts with {start[:100]!r}. If it is not UTF-8, name its encoding with --encoding."
     )
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator), [])]
 
 
 def _named_columns(cells: list[str], name: str) -> dict[str, int]:
@@ -61,12 +69,16 @@ def _named_columns(cells: list[str], name: str) -> dict[str, int]:
     return {field: found[0] for field, found in places.items() if found}
 
 
-def _yoochoose_layout(cells: list[str], separator: str) -> Layout | None:
-    if len(cells) not in (4, 5) or not _DATE_AND_TIME.fullmatch(cells[1]):
+def _yoochoose_layout(lines: list[str], separator: str) -> Layout | None:
+    cells = _cells(lines[0], separator)
+    if len(cells) < 4 or not _DATE_AND_TIME.fullmatch(cells[1]) or any(cells[5:]):
         return None
+    # A separator at the end of each row must not make clicks look like buys.
+    rows = [row for line in lines if len(row := _cells(line, separator)) == len(cells)]
+    has_quantity = any(any(row[4:5]) for row in rows)
     columns = {"session": 0, "time": 1, "item": 2}
-    if len(cells) == 4 and _YOOCHOOSE_CATEGORY.fullmatch(cells[3]):
-        return Layout(separator, 4, columns | {"category": 3}, 0)
-    if len(cells) == 5 and _NUMBER.fullmatch(cells[3] + cells[4]):
-        return Layout(separator, 5, columns | {"price": 3, "quantity": 4}, 0, holds_buys=True)
+    if not has_quantity and _YOOCHOOSE_CATEGORY.fullmatch(cells[3]):
+        return Layout(separator, len(cells), columns | {"category": 3}, 0)
+    if has_quantity and _NUMBER.fullmatch(cells[3] + cells[4]):
+        return Layout(separator, len(cells), columns | {"price": 3, "quantity": 4}, 0, holds_buys=True)
     return None

@@ -26,6 +26,7 @@ from streams.settings import Settings
 
 _BLOCK_CHARACTERS = 1 << 22
 _LINES_SEARCHED_FOR_HEADER = 50
+_EVENTS_SEARCHED_FOR_ROUNDING = 1000
 _PARSERS = min(os.cpu_count() or 1, 8)
 
 
@@ -93,6 +94,7 @@ def read_log(file: LogFile, settings: Settings) -> Log:
     rejected = pa.concat_tables(block.rejected for block in blocks).sort_by("position")
     log = Log(name, digest.hexdigest(), events, rejected, sum((block.skipped for block in blocks), Counter()))
     _refuse_if_mostly_unreadable(log)
+    _refuse_if_ids_are_rounded(log)
     return log
 
 
@@ -104,7 +106,7 @@ def _read_blocks(file: LogFile) -> Iterator[bytes]:
                 if '"' in text:
                     text += _rest_of_quoted_field(stream, text.count('"'))
                 yield (text if text.endswith("\n") else text + "\n").encode(errors="backslashreplace")
-    except (OSError, EOFError, UnicodeError, isal_zlib.error) as error:
+    except (OSError, EOFError, UnicodeError, isal_zlib.error) as error:  # type: ignore[misc]  # stubbed as an instance
         raise InputError(f"{file.path} cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
 
@@ -115,6 +117,18 @@ def _rest_of_quoted_field(stream: Iterable[str], quotes: int) -> str:
         if line.count('"') % 2:
             break
     return rest
+
+
+def _refuse_if_ids_are_rounded(log: Log) -> None:
+    """A spreadsheet saves a long number as 4.00638E+12, which makes one id of thousands."""
+    events = pl.DataFrame(log.events.slice(0, _EVENTS_SEARCHED_FOR_ROUNDING))
+    for field in ("session", "item"):
+        rounded = events.filter(pl.col(field).str.contains(r"^\d([.,]\d{1,5})?E\+\d\d$"))
+        if 2 * rounded.height > events[field].count():
+            raise InputError(
+                f"A spreadsheet has rounded the {field} ids of {log.name}: line {rounded['position'][0]} has "
+                f"{rounded[field][0]!r}. Export the log again, with that column as text."
+            )
 
 
 def _refuse_if_mostly_unreadable(log: Log) -> None:

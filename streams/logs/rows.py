@@ -18,17 +18,17 @@ def split_rows(block: bytes, first_line: int, layout: Layout) -> pl.DataFrame:
     separator = re.escape(layout.separator)
     cell = rf'(?:"(?:[^"]|"")*" *|[^"{separator}][^{separator}]*)?'
     whole_row = rf"^{cell}(?:{separator}{cell}){{{layout.width - 1}}}$"
+    checks = {
+        "whole": pl.col("raw").str.contains(whole_row),
+        "empty": pl.col("raw").str.contains(rf'^[\s"{separator}\x1a]*$'),
+    }
     lines = pl.Series("raw", [block]).cast(pl.String).str.split("\n").explode()[:-1]
-    rows = lines.to_frame().with_columns(
-        position=pl.int_range(first_line, first_line + len(lines)),
-        whole=pl.col("raw").str.contains(whole_row),
-        empty=pl.col("raw").str.contains(rf'^[\s"{separator}\x1a]*$'),
-    )
-    if rows["whole"].all() and not rows["empty"].any():
+    rows = lines.to_frame().with_columns(position=pl.int_range(first_line, first_line + len(lines)), **checks)
+    if block and rows["whole"].all() and not rows["empty"].any():
         fields = _with_fields(rows, block, layout).with_columns(reason=pl.lit(None, pl.String))
     else:
-        rows = _join_quoted_lines(rows, rf'^(?:{cell}{separator})*"(?:[^"]|"")*$').filter(~pl.col("empty"))
-        rows = rows.with_columns(whole=pl.col("raw").str.contains(whole_row))
+        rows = _join_quoted_lines(rows, rf'^(?:{cell}{separator})*"(?:[^"]|"")*$', whole_row)
+        rows = rows.with_columns(**checks).filter(~pl.col("empty"))
         whole = rows.filter("whole")
         parts = [rows.filter(~pl.col("whole")).with_columns(reason=pl.lit("bad_row"))]
         parts += [_with_fields(whole, whole["raw"].str.join("\n").item().encode(), layout)] if whole.height else []
@@ -60,8 +60,8 @@ def _with_fields(rows: pl.DataFrame, text: bytes, layout: Layout) -> pl.DataFram
     return rows.hstack(fields)
 
 
-def _join_quoted_lines(rows: pl.DataFrame, ends_in_quotes: str) -> pl.DataFrame:
-    """A quoted field can hold line breaks. A quote that nothing closes leaves the lines after it alone."""
+def _join_quoted_lines(rows: pl.DataFrame, ends_in_quotes: str, whole_row: str) -> pl.DataFrame:
+    """A quoted field can hold line breaks. Lines that would not make a whole row together are left alone."""
     starts = rows["raw"].str.contains(ends_in_quotes).arg_true().to_list()
     if not starts:
         return rows
@@ -77,6 +77,7 @@ def _join_quoted_lines(rows: pl.DataFrame, ends_in_quotes: str) -> pl.DataFrame:
                 if not closes.match(line):
                     break
                 if not pl.Series([joined]).str.contains(ends_in_quotes).item():
-                    lines[start : end + 1] = [joined] + [None] * (end - start)
+                    if pl.Series([joined]).str.contains(whole_row).item():
+                        lines[start : end + 1] = [joined] + [None] * (end - start)
                     break
     return rows.with_columns(raw=pl.Series(lines, dtype=pl.String)).drop_nulls("raw")
