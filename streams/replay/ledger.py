@@ -52,27 +52,31 @@ class Job(msgspec.Struct):
 
 
 class Lineage(NamedTuple):
-    """The fingerprints of the state's previous replay and of this one. They are equal if this one added nothing."""
+    """The fingerprints of the state's earlier replays, and of this one: the last of them, if it added nothing."""
 
-    previous: str
+    earlier: list[str]
     current: str
 
 
 class Ledger(msgspec.Struct):
     counting: dict[str, str]
     digests: list[str] = []
-    fingerprint: str = ""  # of the last finished job
+    fingerprints: list[str] = []  # of the finished jobs
     totals: Totals = msgspec.field(default_factory=Totals)
     unfinished: Job | None = None
 
+    @property
+    def fingerprint(self) -> str:
+        return self.fingerprints[-1] if self.fingerprints else ""
+
     def finish(self, job: Job, digests: list[str]) -> Lineage:
-        previous = self.fingerprint
+        earlier = self.fingerprints
         if job.totals != Totals():
-            self.fingerprint = job.fingerprint
+            self.fingerprints = [*earlier, job.fingerprint]
         self.digests += digests
         self.totals += job.totals
         self.unfinished = None
-        return Lineage(previous, self.fingerprint)
+        return Lineage(earlier, self.fingerprint)
 
 
 def _added(left: dict[str, int], right: dict[str, int]) -> dict[str, int]:

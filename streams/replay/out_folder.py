@@ -48,11 +48,12 @@ class OutFolder:
     def _extend(self, name: str, schema: pa.Schema, spool: Spool, lineage: Lineage) -> None:
         """Continue the file if the state's previous replay wrote it, and replace it otherwise."""
         path, earlier = self.directory / f"{name}.parquet", iter(())
-        if lineage.previous and path.exists():
+        if lineage.earlier and path.exists():
             written_by = _fingerprint_of(path)
-            if lineage.current in (written_by, lineage.previous):
+            # Repeating an old replay makes no records, and must not wipe the ones that it made the first time.
+            if written_by == lineage.current or {written_by, lineage.current} <= set(lineage.earlier):
                 return
-            if written_by == lineage.previous:
+            if written_by == lineage.earlier[-1]:
                 earlier = _row_groups(path, schema)
         self._write(name, schema, chain(earlier, spool.read(name)), lineage.current)
 

@@ -50,7 +50,7 @@ def replay(
         resumed_at = job.rows_done
         folder = out and OutFolder(out, durable=store is not None)
         if place := state or out:
-            run.spool = resources.enter_context(Spool(place / ".spool", resuming=run.ledger.unfinished is not None))
+            run.spool = resources.enter_context(Spool(place / ".spool", resuming_after=resumed_at))
 
         run.feed(timeline, job, keep_open=keep_open)
         lineage = run.ledger.finish(job, [log.digest for log in new_logs if len(log.events)])

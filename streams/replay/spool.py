@@ -19,11 +19,15 @@ _BATCHES_IN_FLIGHT = 4
 class Spool:
     """Scoring and writing happen on a second thread, while the first goes on with the next batch."""
 
-    def __init__(self, directory: Path, *, resuming: bool) -> None:
+    def __init__(self, directory: Path, *, resuming_after: int) -> None:
         self._directory = directory
-        if not resuming:
+        if not resuming_after:
             self.remove()
         directory.mkdir(parents=True, exist_ok=True)
+        # The records since the checkpoint will be made again, and not always in the same parts.
+        for path in directory.glob("*-*.arrow"):
+            if int(path.stem.rpartition("-")[2]) > resuming_after:
+                path.unlink()
         self._thread = ThreadPoolExecutor(1)
         self._writing: deque[Future[None]] = deque()
         self._unsynced: list[Path] = []
@@ -35,7 +39,7 @@ class Spool:
         self._thread.shutdown(cancel_futures=True)
 
     def add(self, part: int, unscored: list[Unscored], sessions: list[pa.Table], rejected: list[pa.Table]) -> None:
-        """Parts are read back in the order of their numbers. A resumed replay writes a part again, the same."""
+        """Parts are read back in the order of their numbers."""
 
         def write() -> None:
             scores = [batch.scores() for batch in unscored]
