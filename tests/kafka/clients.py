@@ -1,0 +1,44 @@
+"""A shop's own producer and consumer, which share no code with the worker's."""
+
+import asyncio
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+
+def send(address, messages, **options):
+    """Each message is (topic, partition, key, value). Without a partition, the producer chooses."""
+
+    async def run():
+        async with AIOKafkaProducer(
+            bootstrap_servers=address, acks="all", max_batch_size=1 << 18, **options
+        ) as producer:
+            await asyncio.gather(
+                *[await producer.send(topic, value, key, partition) for topic, partition, key, value in messages]
+            )
+
+    asyncio.run(run())
+
+
+def read_committed(address, topic):
+    """Partition by partition, up to the first transaction that is still open."""
+
+    async def run():
+        consumer = AIOKafkaConsumer(
+            bootstrap_servers=address,
+            isolation_level="read_committed",
+            auto_offset_reset="earliest",
+            fetch_max_wait_ms=10,
+        )
+        async with consumer:
+            metadata = await consumer._client.fetch_all_metadata()
+            partitions = [TopicPartition(topic, number) for number in metadata.partitions_for_topic(topic) or ()]
+            if not partitions:
+                return []
+            consumer.assign(partitions)
+            found = {partition: [] for partition in sorted(partitions)}
+            for partition, end in (await consumer.end_offsets(partitions)).items():
+                while await consumer.position(partition) < end:
+                    found[partition] += (await consumer.getmany(partition, timeout_ms=20)).get(partition, [])
+            return [message for messages in found.values() for message in messages]
+
+    return asyncio.run(run())
