@@ -17,9 +17,10 @@ def kernel(function: _Function) -> _Function:
     """Compile a function that allocates nothing: callers pass in its output arrays.
 
     That lets Numba leave out reference counting, which otherwise costs an atomic operation for each array of a
-    NamedTuple at every call.
+    NamedTuple at every call. Inlining spares such calls from passing every field of every array.
     """
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    compile_it = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
+    return cast(_Function, compile_it(function))
 
 
 def view_kernel(function: _Function) -> _Function:

@@ -57,9 +57,9 @@ class CountTable:
 
     def _compact(self, growing_row_size: int) -> None:
         """Move to new cells, without the space that rows left behind as they grew."""
-        needed = 2 * (int(self.row_sizes.sum()) + np.count_nonzero(self.row_sizes) + growing_row_size)
+        needed = int(self._table.rows["capacity"].sum()) + 2 * growing_row_size
         old_cells = self._table.cells
-        self._table = _Table(self._table.rows, np.zeros(needed * 3 // 2 + 4096, _CELL), np.zeros(1, np.int64))
+        self._table = _Table(self._table.rows, np.zeros(needed * 3 // 2 + 65_536, _CELL), np.zeros(1, np.int64))
         _move_rows(self._table, old_cells)
 
 
@@ -93,7 +93,13 @@ def _move_row(table: _Table, row: Record, old_cells: Array, capacity: int) -> No
 @kernel
 def _move_rows(table: _Table, old_cells: Array) -> None:
     for row in table.rows:
-        _move_row(table, row, old_cells, min(row.capacity, 2 * row.nonzero + 2) if row.nonzero else 0)
+        if row.filled > row.nonzero:
+            _move_row(table, row, old_cells, min(row.capacity, 2 * row.nonzero + 2) if row.nonzero else 0)
+            continue
+        for place in range(row.capacity):
+            table.cells[table.cells_used[0] + place] = old_cells[row.start + place]
+        row.start = table.cells_used[0]
+        table.cells_used[0] += row.capacity
 
 
 @kernel

@@ -56,7 +56,7 @@ class IdTable:
         return pa.Array.from_buffers(TEXT, len(codes), [validity, pa.py_buffer(offsets), pa.py_buffer(data)])
 
     def shards(self, codes: Array, shard_count: int) -> Array:
-        return self.arrays.spans.records["hash"][codes] % np.uint32(shard_count)
+        return np.asarray(self.arrays.spans.records["hash"][codes] % np.uint32(shard_count))
 
     def retain(self, *wanted: Array) -> None:
         """Forget every id but these. Their codes stay as they are; the others are handed out again."""

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
 from models.kernels import Array
@@ -79,7 +78,7 @@ class Journal:
     def take_delta(self) -> Delta:
         self._settle()
         unsaved, self._unsaved, self._first_unsaved_number = self._unsaved, {}, self._next_number
-        return {key: chunk and self._packed(chunk.increments) for key, chunk in unsaved.items()}
+        return {key: None if chunk is None else self._packed(chunk.increments) for key, chunk in unsaved.items()}
 
     def forget_delta(self) -> None:
         """For a run that stores nothing: keep only what expiry will need."""
@@ -161,6 +160,9 @@ def _item_columns(names: Iterable[str]) -> list[str]:
 
 
 def _summed(parts: list[Increments]) -> Increments:
+    # A count without a state or a window never gets here, and starts sooner without Polars.
+    import polars as pl
+
     frame = pl.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
     totals = frame.group_by(pl.exclude("count"), maintain_order=True).sum().filter(pl.col("count") != 0)
     return {column.name: column.to_numpy(writable=True) for column in totals}

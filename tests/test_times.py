@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-import polars as pl
+import pyarrow as pa
 import pytest
 
 from streams.events.times import parse_times
@@ -16,7 +16,8 @@ SPELLINGS = [
 
 
 def parse(*texts, timezone="Europe/Berlin", time_format=None):
-    return parse_times(pl.Series(texts, dtype=pl.String), timezone, time_format).to_list()
+    times = parse_times(pa.array(texts, pa.large_string()), timezone, time_format).tolist()
+    return [None if time < 0 else time for time in times]
 
 
 @pytest.mark.parametrize("text", SPELLINGS)

@@ -1,5 +1,8 @@
 """The `clickwake` command."""
 
+import atexit
+import gc
+import os
 from typing import Any
 
 import click
@@ -42,3 +45,13 @@ def main() -> None:
 
     Settings come from flags, then CLICKWAKE_* variables, then ./clickwake.toml.
     """
+
+
+def start() -> None:
+    """Run `main` as a process of its own."""
+    # Nothing here multiplies matrices, and the idle threads of two OpenBLAS copies spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and fetches make objects by the ten thousand, and the collector would walk them again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main()

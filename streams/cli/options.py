@@ -20,7 +20,7 @@ class Setting(click.Option):
     def __init__(self, declarations: list[str], **attributes: Any) -> None:
         self.key = declarations[0].removeprefix("--").partition("/")[0]
         variable = "CLICKWAKE_" + self.key.upper().replace("-", "_")
-        super().__init__(declarations, envvar=variable, **{"show_default": True} | attributes)
+        super().__init__(declarations, envvar=variable, show_default=True, **attributes)
 
 
 class Parsed(click.ParamType):

@@ -135,17 +135,21 @@ def _judge(batch: _Batch, limits: _Limits, clock: int, waiting: int) -> tuple[in
             batch.verdicts[event] = _STRAY
             continue
         if waiting and not _same_session(batch, batch.waiting[0], event):
-            confirmed = time > clock + limits.max_jump_us
+            advanced = _advanced(batch, limits, clock, previous, batch.waiting[0])
+            confirmed = time > advanced + limits.max_jump_us
+            clock = advanced if confirmed else clock
             for held in batch.waiting[:waiting]:
                 batch.verdicts[held] = _ACCEPTED if confirmed else _STRAY
                 if confirmed:
                     batch.accepted[accepted], batch.clocks[accepted] = held, clock
                     previous, accepted = held, accepted + 1
             waiting = 0
-        clock = _advanced(batch, limits, clock, previous, event)
+        # Only an accepted event moves the clock, or a stray would vouch for a fast phone before it.
+        advanced = _advanced(batch, limits, clock, previous, event)
         if time < clock - limits.lateness_us - (limits.buy_delay_us if batch.types[event] == BUY else 0):
             batch.verdicts[event] = _LATE
-        elif clock == NEVER or time <= clock + limits.max_jump_us:
+        elif advanced == NEVER or time <= advanced + limits.max_jump_us:
+            clock = advanced
             batch.verdicts[event], batch.accepted[accepted], batch.clocks[accepted] = _ACCEPTED, event, clock
             previous, accepted = event, accepted + 1
         elif waiting < MAX_WAITING:

@@ -91,7 +91,7 @@ class ItemStage:
 
     def take_changed_lists(self) -> pa.Table | None:
         """A record for each item whose counts changed since the last call. One with `n` 0 has lost its last pair."""
-        records = []
+        records: list[pa.Table] = []
         for kind, table in self.pairs.items():
             changed = table.changed_rows()
             records += self.lists(kind, changed)

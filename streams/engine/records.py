@@ -5,9 +5,9 @@ import pyarrow as pa
 from models.kernels import Array
 from models.purchase_features import BASIC
 from state.columns import TEXT
+from streams.events.times import TIME
 
 KINDS = ("viewed", "bought")
-TIME = pa.timestamp("us", "UTC")
 _TEXTS = pa.large_list(TEXT)
 
 SCORES = pa.schema(

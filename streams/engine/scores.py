@@ -9,7 +9,8 @@ from models.kernels import Array
 from models.purchase_features import Visits
 from state.columns import BUY, TEXT, TYPE_NAMES, numbers_of
 from streams.engine.knowledge import Knowledge
-from streams.engine.records import SCORES, TIME, table_of
+from streams.engine.records import SCORES, table_of
+from streams.events.times import TIME
 
 _TYPE_NAMES = pa.array(TYPE_NAMES, TEXT)
 

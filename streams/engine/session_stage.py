@@ -145,7 +145,7 @@ class SessionStage:
 
 
 def _category_features(categories: pa.ChunkedArray) -> Array:
-    return _CATEGORY_FEATURES[numbers_of(pc.index_in(categories, _CATEGORIES).fill_null(NONE))]
+    return _CATEGORY_FEATURES.take(numbers_of(pc.index_in(categories, _CATEGORIES).fill_null(NONE)))
 
 
 def _sampled(entries: Entries) -> Entries:

@@ -1,11 +1,14 @@
 """From the text of fields to events. Files and messages both come through here."""
 
 from collections import Counter
+from contextlib import suppress
 
-import polars as pl
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from state.columns import TYPE_NAMES
+from state.columns import TEXT, TYPE_NAMES, numbers_of, one_chunk
 from streams.events.schema import EVENTS, FIELDS, MAX_ID_BYTES, Decoded
 from streams.events.times import parse_times
 from streams.settings import Settings
@@ -16,6 +19,8 @@ _ALIASES = {
     "buy": "buy buys purchase purchased order orders transaction order_completed bought",
 }
 _SKIP = -1
+_LONGEST_SKIPPED_NAME = 100
+_NO_PROBLEMS = pa.schema({"position": pa.int64(), "reason": TEXT}).empty_table()
 _TEXT_FIELDS = ("session", "user", "item", "category")
 
 
@@ -25,67 +30,65 @@ def type_codes(settings: Settings) -> dict[str, int]:
     return {alias: TYPE_NAMES.index(name) for alias, name in meanings.items() if name != "skip"}
 
 
-def to_events(fields: pl.DataFrame, default_type: int, settings: Settings, time_format: str | None = None) -> Decoded:
-    """`fields` has a `position`, a `reason` for the rows known to be bad, and any of FIELDS as text or null."""
-    given = [name for name in FIELDS if name in fields.columns]
-    rows = fields.with_columns(pl.lit(None, pl.String).alias(name) for name in FIELDS if name not in given)
-    rows = rows.with_columns(
-        time=parse_times(rows["time"], settings.timezone, time_format),
-        type_code=_types(rows["type"], default_type, settings),
-    )
-    is_skipped = pl.col("type_code") == _SKIP
-    too_long = pl.any_horizontal(False, *(pl.col(n).str.len_bytes() > MAX_ID_BYTES for n in _TEXT_FIELDS if n in given))
-    found = (
-        pl.when(is_skipped)
-        .then(None)
-        .when(pl.col("session").is_null())
-        .then(pl.lit("no_session"))
-        .when(pl.col("time").is_null())
-        .then(pl.lit("bad_time"))
-        .when(too_long)
-        .then(pl.lit("too_long"))
-    )
-    rows = rows.with_columns(reason=pl.coalesce("reason", found))
-    problems = rows.select("position", "reason").drop_nulls()
-    if problems.height:
-        rows = rows.filter(pl.col("reason").is_null())
-    skipped: Counter[str] = Counter()
-    if rows["type_code"].min() == _SKIP:
-        skipped.update(dict(rows.filter(is_skipped)["type"].str.slice(0, 100).value_counts().rows()))
-        rows = rows.filter(~is_skipped)
-    events = rows.with_columns(_numbers(rows["price"]), _numbers(rows["quantity"]), type="type_code").select(
-        EVENTS.names
-    )
-    return Decoded(to_table(events).cast(EVENTS), to_table(problems), skipped)
+def to_events(fields: pa.Table, default_type: int, settings: Settings, time_format: str | None = None) -> Decoded:
+    """`fields` has a `position`, any of FIELDS as text or null, and a `reason` if some rows are known to be bad."""
+    absent = pa.nulls(len(fields), TEXT)
+    given = {name: one_chunk(fields[name]) for name in fields.column_names}
+    columns = dict.fromkeys(("reason", *FIELDS), absent) | given
+    times_us = parse_times(columns["time"], settings.timezone, time_format)
+    types = _types(columns["type"], default_type, settings)
+    numbers = {name: _numbers(columns[name]) for name in ("price", "quantity")}
+    typed = columns | numbers | {"time": times_us, "type": types}
+    events = pa.Table.from_arrays([typed[name] for name in EVENTS.names], schema=EVENTS)
+
+    faults = {
+        "no_session": numbers_of(columns["session"].is_null()),
+        "bad_time": times_us < 0,
+        "too_long": np.zeros(len(fields), np.bool_),
+    }
+    for name in given.keys() & _TEXT_FIELDS:
+        faults["too_long"] |= numbers_of(pc.binary_length(given[name]).fill_null(0)) > MAX_ID_BYTES
+    unreadable = numbers_of(columns["reason"].is_valid())
+    is_skipped = (types == _SKIP) & ~unreadable
+    is_bad = unreadable | (np.logical_or.reduce(list(faults.values())) & ~is_skipped)
+    if not (is_bad.any() or is_skipped.any()):
+        return Decoded(events, _NO_PROBLEMS, Counter())
+    found = pa.array(list(faults), TEXT).take(np.argmax([fault[is_bad] for fault in faults.values()], axis=0))
+    reasons = pc.coalesce(columns["reason"].filter(is_bad), found)
+    problems = pa.table({"position": columns["position"].filter(is_bad), "reason": reasons})
+    names = pc.utf8_slice_codeunits(columns["type"].filter(is_skipped), 0, _LONGEST_SKIPPED_NAME).value_counts()
+    skipped = Counter({entry["values"]: entry["counts"] for entry in names.to_pylist()})
+    return Decoded(events.filter(~(is_bad | is_skipped)), problems, skipped)
 
 
-def to_table(frame: pl.DataFrame) -> pa.Table:
-    return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
-
-
-def _numbers(texts: pl.Series) -> pl.Series:
+def _numbers(texts: pa.Array) -> pa.Array:
     """Nothing is counted from a price or a quantity, so an unreadable one is null, and no reason to lose the event."""
-    numbers = texts.cast(pl.Float64, strict=False)
-    if numbers.null_count() > texts.null_count():
-        bare = pl.first().str.replace_all(r"[\s'\p{Sc}]", "")
-        # 1,299 is left out: its comma could be either.
-        plain = (
-            pl.when(bare.str.contains(r",\d{3}\.\d+$"))
-            .then(bare.str.replace_all(",", "", literal=True))
-            .when(bare.str.contains(r"^-?[\d.]+,\d\d?$"))
-            .then(bare.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True))
-            .otherwise(bare)
-        )
-        numbers = texts.to_frame().select(plain.cast(pl.Float64, strict=False)).to_series()
-    return numbers.set(~numbers.is_finite(), None)
+    if texts.null_count == len(texts):
+        return pa.nulls(len(texts), pa.float64())
+    with suppress(pa.ArrowInvalid):
+        return _finite(texts.cast(pa.float64()))
+    bare = pc.replace_substring_regex(texts, r"[\s\p{Z}'\p{Sc}]", "")
+    # 1,299 is left out: its comma could be either.
+    with_point = pc.replace_substring(bare, ",", "")
+    with_comma = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")
+    plain = pc.if_else(pc.match_substring_regex(bare, r"^-?[\d.]+,\d\d?$"), with_comma, bare)
+    plain = pc.if_else(pc.match_substring_regex(bare, r",\d{3}\.\d+$"), with_point, plain)
+    is_number = pc.match_substring_regex(plain, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$")
+    return _finite(pc.if_else(is_number, plain, None).cast(pa.float64()))
 
 
-def _types(names: pl.Series, default_type: int, settings: Settings) -> pl.Expr:
-    if names.null_count() == len(names):
-        return pl.lit(default_type, pl.Int8)
-    codes = type_codes(settings)
-    seen = {name: codes.get(_plain(name), _SKIP) for name in names.drop_nulls().unique()}
-    return pl.col("type").replace_strict(seen, default=default_type, return_dtype=pl.Int8)
+def _finite(numbers: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_finite(numbers), numbers, None)
+
+
+def _types(names: pa.Array, default_type: int, settings: Settings) -> NDArray[np.int8]:
+    if names.null_count == len(names):
+        return np.full(len(names), default_type, np.int8)
+    codes, seen = type_codes(settings), names.dictionary_encode(null_encoding="encode")
+    meanings = [
+        default_type if name is None else codes.get(_plain(name), _SKIP) for name in seen.dictionary.to_pylist()
+    ]
+    return np.asarray(np.array(meanings, np.int8)[seen.indices.to_numpy()])
 
 
 def _plain(name: str) -> str:

@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from state.columns import TYPE_NAMES
+from state.columns import TEXT, TYPE_NAMES
 from streams.events.fields import to_events
 from streams.events.schema import FIELDS, Decoded
-from streams.events.times import format_times
 from streams.settings import Settings
 
 _Message = msgspec.defstruct("_Message", [(name, Any, None) for name in FIELDS], gc=False)
@@ -27,12 +27,11 @@ def decode_messages(
 ) -> Decoded:
     reasons: dict[int, str] = {}
     messages = _parse(values, reasons)
-    columns = [_text_column(name, list(map(attrgetter(name), messages)), reasons) for name in FIELDS]
-    reason = pl.Series("reason", dtype=pl.String).extend_constant(None, len(values))
+    columns = {name: _text_column(name, list(map(attrgetter(name), messages)), reasons) for name in FIELDS}
     if reasons:
-        reason = pl.Series("reason", list(map(reasons.get, range(len(values)))), pl.String)
-    given = [column for column in columns if column is not None]
-    return to_events(pl.DataFrame([*given, reason, pl.Series("position", positions, pl.Int64)]), default_type, settings)
+        columns["reason"] = pa.array(map(reasons.get, range(len(values))), TEXT)
+    fields = {name: column for name, column in columns.items() if column is not None}
+    return to_events(pa.table(fields | {"position": pa.array(positions, pa.int64())}), default_type, settings)
 
 
 def encode_events(events: pa.Table) -> list[bytes]:
@@ -43,11 +42,15 @@ def encode_events(events: pa.Table) -> list[bytes]:
     ):
         frame = frame.with_columns(whole)
     names = pl.lit(pl.Series(TYPE_NAMES)).gather(pl.col("type"))
-    return _json_lines(frame.with_columns(format_times(pl.col("time")), type=names))
+    return _json_lines(frame.with_columns(_iso(pl.col("time")), type=names))
 
 
 def encode_records(records: pa.Table) -> list[bytes]:
-    return _json_lines(pl.DataFrame(records).with_columns(format_times(pl.col(pl.Datetime).to_physical())))
+    return _json_lines(pl.DataFrame(records).with_columns(_iso(pl.col(pl.Datetime).to_physical())))
+
+
+def _iso(times_us: pl.Expr) -> pl.Expr:
+    return times_us.cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
 
 
 def _json_lines(frame: pl.DataFrame) -> list[bytes]:
@@ -74,17 +77,23 @@ def _parse(values: Sequence[Any], reasons: dict[int, str]) -> list[Any]:
     return messages
 
 
-def _text_column(name: str, values: list[Any], reasons: dict[int, str]) -> pl.Series | None:
-    kinds = set(map(type, values)) - {type(None)}
-    if not kinds:
+def _text_column(name: str, values: list[Any], reasons: dict[int, str]) -> pa.Array | None:
+    if values and values[0] is None and values.count(None) == len(values):
         return None
-    if not kinds <= {str, int}:
-        for index, value in enumerate(values):
-            if value is not None and type(value) not in (str, int):
-                values[index] = None
-                if name in ("session", "time", "type", "item"):
-                    reasons[index] = "bad_time" if name == "time" else "bad_field"
-    if int in kinds:
-        values = [value if value is None else str(value) for value in values]
-    column = pl.Series(name, values, pl.String)
-    return column.set(column == "", None) if "" in values else column
+    try:
+        column = pa.array(values, TEXT)
+    except pa.ArrowTypeError:
+        if not set(map(type, values)) <= {str, int, type(None)}:
+            _set_aside_structures(name, values, reasons)
+        column = pa.array([value if value is None else str(value) for value in values], TEXT)
+    is_empty = pc.equal(pc.binary_length(column), 0)
+    return pc.if_else(is_empty, None, column) if is_empty.true_count else column
+
+
+def _set_aside_structures(name: str, values: list[Any], reasons: dict[int, str]) -> None:
+    """An object, a list or a boolean spoils the event only in a field that is counted by."""
+    for index, value in enumerate(values):
+        if value is not None and type(value) not in (str, int):
+            values[index] = None
+            if name in ("session", "time", "type", "item"):
+                reasons[index] = "bad_time" if name == "time" else "bad_field"

@@ -1,55 +1,37 @@
-"""Times as people and programs write them, and the shop's own calendar."""
+"""Times in microseconds since 1970, and the shop's own calendar."""
 
-import re
-from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streams.errors import InputError
+from state.columns import numbers_of
 from streams.settings import DAY_US
 
+TIME = pa.timestamp("us", "UTC")
 _YEAR_10000_US = 253_402_300_800_000_000
-_TEXT = pl.col("text")
-_ISO_UTC = "%Y-%m-%dT%H:%M:%S%.fZ"
-_ISO_WITH_ZONE = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z", "%Y%m%dT%H%M%S%.f%#z")
-_ISO_LOCAL = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y%m%dT%H%M%S%.f", "%Y%m%d%H%M%S", "%Y-%m-%d")
-_HOLDS_ZONE = re.compile(r"%([:#]*z|s|\+)")
 
 
-def parse_times(texts: pl.Series, timezone: str, time_format: str | None = None) -> pl.Series:
-    """Microseconds since 1970, or null.
+def parse_times(texts: pa.Array, timezone: str, time_format: str | None = None) -> NDArray[np.int64]:
+    """Negative where there is no time from 1970 to 9999.
 
     >>> spellings = ["1396321341.719", "1396321341719", "2014-04-01T03:02:21.719Z", "2014-04-01 05:02:21,719"]
-    >>> parse_times(pl.Series(spellings), "Europe/Berlin").unique().to_list()
-    [1396321341719000]
+    >>> set(parse_times(pa.array(spellings), "Europe/Berlin").tolist())
+    {1396321341719000}
     """
-    readings: list[Callable[[], pl.Expr]] = [
-        lambda: _parse(_TEXT, _ISO_UTC, "UTC"),
-        _epoch,
-        lambda: _parse(_TEXT, "%Y-%m-%d %H:%M:%S%.f", timezone),
-        lambda: pl.coalesce(_parse(_tidied(), form, timezone) for form in _ISO_WITH_ZONE + _ISO_LOCAL),
-    ]
-    if time_format:
-        readings.insert(0, lambda: _parse(_TEXT, time_format, timezone))
-    frame = texts.to_frame("text")
-    try:
-        times = frame.select(readings[0]()).to_series()
-    except pl.exceptions.ComputeError as error:
-        raise InputError(f"--time-format {time_format!r} cannot be used. {str(error).splitlines()[0]}") from error
-    # Each further spelling is tried only on what is still unread.
-    for reading in readings[1:]:
-        if times.null_count() == texts.null_count():
-            break
-        unread = times.is_null().arg_true()
-        times = times.scatter(unread, frame[unread].select(reading()).to_series())
-    return times.set(~times.is_between(0, _YEAR_10000_US, "left"), None)
+    times = None if time_format else _all_iso_with_zone(texts)
+    if times is None:
+        import polars as pl
 
+        from streams.events.spellings import parse_spellings
 
-def format_times(times_us: pl.Expr) -> pl.Expr:
-    return times_us.cast(pl.Datetime("us")).dt.to_string(_ISO_UTC)
+        times = parse_spellings(pl.Series(texts), timezone, time_format).to_arrow()
+    times_us = numbers_of(times.fill_null(-1))
+    times_us[times_us >= _YEAR_10000_US] = -1
+    return times_us
 
 
 def format_time(time_us: int) -> str:
@@ -60,6 +42,9 @@ def local_times(times_us: NDArray[np.int64], timezone: str) -> NDArray[np.int64]
     """What the shop's wall clock showed, in microseconds since 1970."""
     if timezone == "UTC":
         return times_us
+    # Polars brings its own zone rules, where Arrow would need the system's.
+    import polars as pl
+
     local = pl.Series(times_us).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone).dt.replace_time_zone(None)
     return np.asarray(np.maximum(local.to_physical().to_numpy(), 0))
 
@@ -69,34 +54,11 @@ def local_day(time_us: int, timezone: str) -> int:
     return int(local_times(np.array([max(time_us, 0)]), timezone)[0] // DAY_US)
 
 
-def _parse(text: pl.Expr, form: str, timezone: str) -> pl.Expr:
-    parsed = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-    if timezone != "UTC" and not _HOLDS_ZONE.search(form):
-        parsed = parsed.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
-    return parsed.to_physical()
-
-
-def _tidied() -> pl.Expr:
-    """The near misses of ISO 8601: slashes, spaces, a decimal comma, lower case, a named UTC."""
-    # Without the check for a four-digit year, 01-04-14 would be read as a day of the year 1.
-    text = pl.when(_TEXT.str.contains(r"^\s*\d{4}")).then(_TEXT.str.strip_chars().str.to_uppercase())
-    return (
-        text.str.replace(r"^(\d{4})[/.](\d\d?)[/.](\d\d?)", "${1}-${2}-${3}")
-        .str.replace(r"^([\d-]+) +", "${1}T")
-        .str.replace(r" *(UTC|GMT)$", "Z")
-        .str.replace(r" +([+-]\d)", "${1}")
-        .str.replace(",", ".", literal=True)
-    )
-
-
-def _epoch() -> pl.Expr:
-    """Seconds, milliseconds, microseconds or nanoseconds: whichever gives a date before the year 5138."""
-    # A spreadsheet's 1.39632E+12 has lost its last digits, so an exponent needs a full mantissa.
-    text = pl.when(_TEXT.str.contains(r"^(\d+([.,]\d+)?|\d\.\d{8,}[eE]\+?\d+)$")).then(_TEXT)
-    whole = text.cast(pl.Int64, strict=False)
-    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    scale = pl.when(number < 1e11).then(1_000_000).when(number < 1e14).then(1000).otherwise(1)
-    fractional = (number * scale).round().cast(pl.Int64, strict=False)
-    time = pl.when(number >= 1e17).then(whole // 1000).otherwise(pl.coalesce(whole * scale, fractional))
-    # 20140401030221 is a date and a time, not milliseconds into the year 2608.
-    return pl.when(~number.is_between(1970e10, 2100e10)).then(time)
+def _all_iso_with_zone(texts: pa.Array) -> pa.Array | None:
+    """Arrow reads these several times faster than Polars, but only if it can read them all."""
+    if (pc.min(pc.binary_length(texts)).as_py() or 0) >= len("2014-04-01T03:02:21Z"):
+        with suppress(pa.ArrowInvalid):
+            # Failing on every row is slow, so the first is tried alone.
+            texts[:1].cast(TIME)
+            return texts.cast(TIME).view(pa.int64())
+    return None

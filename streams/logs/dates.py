@@ -1,6 +1,6 @@
 """Dates as spreadsheets save them, where only the file as a whole can tell the day from the month."""
 
-import polars as pl
+import pyarrow as pa
 
 from streams.errors import InputError
 
@@ -9,8 +9,11 @@ _DATES = ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y"
 _TIMES = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p", "")
 
 
-def spreadsheet_format(times: pl.Series, name: str) -> str:
+def spreadsheet_format(column: pa.ChunkedArray, name: str) -> str:
     """The one format that reads the most of these times, which all match YEAR_LAST."""
+    import polars as pl
+
+    times = pl.Series(column)
     # One time of each date is enough, and keeps trying every format cheap.
     texts = times.filter(times.str.extract(f"({YEAR_LAST})").is_first_distinct())
     readings = {

@@ -10,23 +10,24 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import polars as pl
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from isal import isal_zlib
 from xopen import xopen
 
-from state.columns import BUY, CLICK
+from state.columns import BUY, CLICK, numbers_of
 from streams.errors import InputError
-from streams.events.fields import to_events, to_table
+from streams.events.fields import to_events
 from streams.events.schema import EVENTS, REJECTED, rejections
 from streams.logs.dates import YEAR_LAST, spreadsheet_format
 from streams.logs.layout import find_layout
+from streams.logs.refusals import refuse_if_mostly_unreadable, refuse_if_spoiled_by_spreadsheet
 from streams.logs.rows import MAX_LINES_IN_A_ROW, split_rows
 from streams.settings import Settings
 
 _BLOCK_CHARACTERS = 1 << 22
 _LINES_SEARCHED_FOR_HEADER = 50
-_EVENTS_SEARCHED_FOR_ROUNDING = 1000
 _PARSERS = min(os.cpu_count() or 1, 8)
 
 
@@ -50,7 +51,7 @@ class _Block(NamedTuple):
     events: pa.Table
     rejected: pa.Table
     skipped: Counter[str]
-    undated: pl.DataFrame  # rows whose time needs the rest of the file to be understood
+    undated: pa.Table  # rows whose time needs the rest of the file to be understood
 
 
 def read_log(file: LogFile, settings: Settings) -> Log:
@@ -63,15 +64,15 @@ def read_log(file: LogFile, settings: Settings) -> Log:
     default_type = BUY if file.holds_buys or layout.holds_buys else CLICK
     digest = hashlib.sha256(b"" if "type" in layout.columns else bytes([default_type]))
 
-    def decode(rows: pl.DataFrame, time_format: str | None) -> _Block:
+    def decode(rows: pa.Table, time_format: str | None) -> _Block:
         events, problems, skipped = to_events(rows, default_type, settings, time_format)
-        bad = rows.clear() if not len(problems) else rows.drop("reason").join(pl.DataFrame(problems), on="position")
-        undated = bad.clear()
-        if time_format is None and bad.height and "time" in bad.columns:
-            deferred = (pl.col("reason") == "bad_time") & pl.col("time").str.contains(YEAR_LAST).fill_null(False)
-            undated, bad = bad.filter(deferred).with_columns(reason=pl.lit(None, pl.String)), bad.filter(~deferred)
-        found = to_table(bad.select("reason", "position", "raw"))
-        return _Block(events, rejections(found["reason"], name, found["position"], found["raw"]), skipped, undated)
+        bad = rows.take(np.searchsorted(numbers_of(rows["position"]), numbers_of(problems["position"])))
+        deferred = np.zeros(len(bad), np.bool_)
+        if time_format is None and len(bad):
+            year_last = pc.match_substring_regex(bad["time"], YEAR_LAST).fill_null(False)
+            deferred = numbers_of(pc.and_(year_last, pc.equal(problems["reason"], "bad_time")))
+        rejected = rejections(problems["reason"], name, problems["position"], pc.utf8_rtrim(bad["raw"], "\n"))
+        return _Block(events, rejected.filter(~deferred), skipped, bad.filter(deferred))
 
     def parse(text: bytes, first_line: int) -> _Block:
         return decode(split_rows(text, first_line, layout), file.time_format)
@@ -82,20 +83,20 @@ def read_log(file: LogFile, settings: Settings) -> Log:
         for text in chain([first.split(b"\n", layout.lines_before_rows)[-1]], texts):
             running.append(threads.submit(parse, text, line))
             digest.update(text)
-            line += text.count(b"\n")
+            line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
             if len(running) > 2 * _PARSERS:
                 blocks.append(running.popleft().result())
         blocks += [future.result() for future in running]
-    if undated := [block.undated for block in blocks if block.undated.height]:
-        rows = pl.concat(undated, how="diagonal")
+    if undated := [block.undated for block in blocks if len(block.undated)]:
+        rows = pa.concat_tables(undated)
         blocks.append(decode(rows, spreadsheet_format(rows["time"], name)))
 
     events = pa.concat_tables(block.events for block in blocks)
     rejected = pa.concat_tables(block.rejected for block in blocks).sort_by("position")
-    log = Log(name, digest.hexdigest(), events, rejected, sum((block.skipped for block in blocks), Counter()))
-    _refuse_if_mostly_unreadable(log)
-    _refuse_if_ids_are_rounded(log)
-    return log
+    skipped = sum((block.skipped for block in blocks), Counter[str]())
+    refuse_if_mostly_unreadable(name, len(events) + skipped.total(), rejected)
+    refuse_if_spoiled_by_spreadsheet(name, events)
+    return Log(name, digest.hexdigest(), events, rejected, skipped)
 
 
 def _read_blocks(file: LogFile) -> Iterator[bytes]:
@@ -117,27 +118,3 @@ def _rest_of_quoted_field(stream: Iterable[str], quotes: int) -> str:
         if line.count('"') % 2:
             break
     return rest
-
-
-def _refuse_if_ids_are_rounded(log: Log) -> None:
-    """A spreadsheet saves a long number as 4.00638E+12, which makes one id of thousands."""
-    events = pl.DataFrame(log.events.slice(0, _EVENTS_SEARCHED_FOR_ROUNDING))
-    for field in ("session", "item"):
-        rounded = events.filter(pl.col(field).str.contains(r"^\d([.,]\d{1,5})?E\+\d\d$"))
-        if 2 * rounded.height > events[field].count():
-            raise InputError(
-                f"A spreadsheet has rounded the {field} ids of {log.name}: line {rounded['position'][0]} has "
-                f"{rounded[field][0]!r}. Export the log again, with that column as text."
-            )
-
-
-def _refuse_if_mostly_unreadable(log: Log) -> None:
-    rows = len(log.events) + len(log.rejected) + log.skipped.total()
-    if 2 * len(log.rejected) > rows:
-        ((reason, _),) = Counter(log.rejected["reason"].to_pylist()).most_common(1)
-        first = pl.DataFrame(log.rejected).filter(reason=reason).row(0, named=True)
-        hint = " Name another spelling with --time-format." if reason == "bad_time" else ""
-        raise InputError(
-            f"{len(log.rejected):,} of the {rows:,} rows of {log.name} cannot be read, so nothing was counted. "
-            f"Line {first['position']}, {first['raw'][:100]!r}: {first['detail']}.{hint}"
-        )

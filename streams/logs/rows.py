@@ -1,83 +1,101 @@
-"""A block of CSV text as fields. Each row is checked alone first, so that one stray quote costs one row."""
+"""A block of CSV text as fields. One stray quote or missing field costs one row, not the block."""
 
 import re
+from contextlib import suppress
 
-import polars as pl
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
+from state.columns import TEXT, numbers_of
 from streams.logs.layout import Layout
 
 MAX_LINES_IN_A_ROW = 100
-# How `read_blocks` spells a byte that the file's encoding does not have.
+# How the reader spells a byte that the file's encoding does not have.
 _ESCAPED_BYTE = r"\udc"
 
 
-def split_rows(block: bytes, first_line: int, layout: Layout) -> pl.DataFrame:
-    """The fields of each row that is not empty, with its `position`, its `raw` text and a `reason` if it is bad."""
-    separator = re.escape(layout.separator)
-    cell = rf'(?:"(?:[^"]|"")*" *|[^"{separator}][^{separator}]*)?'
-    whole_row = rf"^{cell}(?:{separator}{cell}){{{layout.width - 1}}}$"
-    checks = {
-        "whole": pl.col("raw").str.contains(whole_row),
-        "empty": pl.col("raw").str.contains(rf'^[\s"{separator}\x1a]*$'),
-    }
-    lines = pl.Series("raw", [block]).cast(pl.String).str.split("\n").explode()[:-1]
-    rows = lines.to_frame().with_columns(position=pl.int_range(first_line, first_line + len(lines)), **checks)
-    if block and rows["whole"].all() and not rows["empty"].any():
-        fields = _with_fields(rows, block, layout).with_columns(reason=pl.lit(None, pl.String))
-    else:
-        rows = _join_quoted_lines(rows, rf'^(?:{cell}{separator})*"(?:[^"]|"")*$', whole_row)
-        rows = rows.with_columns(**checks).filter(~pl.col("empty"))
-        whole = rows.filter("whole")
-        parts = [rows.filter(~pl.col("whole")).with_columns(reason=pl.lit("bad_row"))]
-        parts += [_with_fields(whole, whole["raw"].str.join("\n").item().encode(), layout)] if whole.height else []
-        fields = pl.concat(parts, how="diagonal").sort("position")
-    if b"\\" in block and (named := [name for name in layout.columns if name in fields.columns]):
-        undecoded = pl.any_horizontal(pl.col(named).str.contains(_ESCAPED_BYTE, literal=True))
-        fields = fields.with_columns(reason=pl.when(undecoded).then(pl.lit("bad_encoding")).otherwise("reason"))
-    return fields
+def split_rows(block: bytes, first_line: int, layout: Layout) -> pa.Table:
+    """The fields of each row that is not empty, with its `position`, its `raw` line and a `reason` if it is bad."""
+    line_ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
+    raw = pa.LargeStringArray.from_buffers(len(line_ends), pa.py_buffer(np.r_[0, line_ends]), pa.py_buffer(block))
+    lines = pa.table({"raw": raw, "position": np.arange(first_line, first_line + len(raw))})
+    rows = _if_all_plain(lines, block, layout) or _checked_one_by_one(lines, layout)
+    if b"\\" in block:
+        escaped = [pc.match_substring(rows[name], _ESCAPED_BYTE).fill_null(False) for name in layout.columns]
+        undecoded = np.logical_or.reduce(list(map(numbers_of, escaped)))
+        reasons = pc.if_else(undecoded, pa.scalar("bad_encoding", TEXT), rows["reason"])
+        rows = rows.drop_columns("reason").append_column("reason", reasons)
+    return rows
 
 
-def _with_fields(rows: pl.DataFrame, text: bytes, layout: Layout) -> pl.DataFrame:
+def _if_all_plain(lines: pa.Table, block: bytes, layout: Layout) -> pa.Table | None:
+    if b'"' not in block:
+        with suppress(pa.ArrowInvalid):
+            rows = _with_fields(lines, block, layout)
+            return None if rows["time"].null_count else rows
+    return None
+
+
+def _checked_one_by_one(lines: pa.Table, layout: Layout) -> pa.Table:
+    separator = rf"\x{ord(layout.separator):02x}"
+    cell = rf'(?:"(?:[^"]|"")*" *|[^"{separator}\n][^{separator}\n]*)?'
+    whole_row = rf"^{cell}(?:{separator}{cell}){{{layout.width - 1}}}\n$"
+    lines = _join_quoted_lines(lines, rf'^(?:{cell}{separator})*"(?:[^"]|"")*$', whole_row)
+    lines = lines.filter(~_matches(lines["raw"], rf'^[\s\p{{Z}}"{separator}\x1a]*$'))
+    is_whole = _matches(lines["raw"], whole_row)
+    whole, broken = lines.filter(is_whole), lines.filter(~is_whole)
+    rows = _with_fields(whole, "".join(whole["raw"].to_pylist()).encode() or b"\n", layout)
+    broken = broken.append_column("reason", pa.repeat(pa.scalar("bad_row", TEXT), len(broken)))
+    return pa.concat_tables([rows, broken], promote_options="default").sort_by("position")
+
+
+def _with_fields(lines: pa.Table, text: bytes, layout: Layout) -> pa.Table:
     fields_by_place = {place: field for field, place in layout.columns.items()}
     names = [fields_by_place.get(place, str(place)) for place in range(layout.width)]
-    table = pyarrow.csv.read_csv(
+    fields = pyarrow.csv.read_csv(
         pa.py_buffer(text),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
         pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.large_string()),
+            column_types=dict.fromkeys(names, TEXT),
             include_columns=list(layout.columns),
             null_values=[""],
             strings_can_be_null=True,
             check_utf8=False,
         ),
     )
-    fields = pl.DataFrame(table)
-    if b" " in text:
-        fields = fields.select(pl.all().str.strip_chars(" ").replace("", None))
-    return rows.hstack(fields)
+    for name, column in zip(fields.column_names, fields.columns, strict=True):
+        if b" " in text:
+            column = pc.ascii_trim(column, " ")
+            column = pc.if_else(pc.equal(column, ""), None, column)
+        lines = lines.append_column(name, column)
+    return lines.append_column("reason", pa.nulls(len(lines), TEXT))
 
 
-def _join_quoted_lines(rows: pl.DataFrame, ends_in_quotes: str, whole_row: str) -> pl.DataFrame:
+def _join_quoted_lines(lines: pa.Table, ends_in_quotes: str, whole_row: str) -> pa.Table:
     """A quoted field can hold line breaks. Lines that would not make a whole row together are left alone."""
-    starts = rows["raw"].str.contains(ends_in_quotes).arg_true().to_list()
+    starts = np.flatnonzero(_matches(lines["raw"], ends_in_quotes)).tolist()
     if not starts:
-        return rows
-    lines: list[str | None] = rows["raw"].to_list()
+        return lines
+    texts: list[str | None] = lines["raw"].to_pylist()
     closes = re.compile(r'(?:[^"]|"")*+"(?! *\w)')
     for start in starts:
-        if (joined := lines[start]) is None:
+        if (joined := texts[start]) is None:
             continue
-        for end in range(start + 1, min(start + MAX_LINES_IN_A_ROW, len(lines))):
-            line = lines[end] or ""
-            joined += "\n" + line
+        for end in range(start + 1, min(start + MAX_LINES_IN_A_ROW, len(texts))):
+            line = texts[end] or ""
+            joined += line
             if '"' in line.replace('""', ""):
                 if not closes.match(line):
                     break
-                if not pl.Series([joined]).str.contains(ends_in_quotes).item():
-                    if pl.Series([joined]).str.contains(whole_row).item():
-                        lines[start : end + 1] = [joined] + [None] * (end - start)
+                if not _matches(pa.array([joined]), ends_in_quotes)[0]:
+                    if _matches(pa.array([joined]), whole_row)[0]:
+                        texts[start : end + 1] = [joined] + [None] * (end - start)
                     break
-    return rows.with_columns(raw=pl.Series(lines, dtype=pl.String)).drop_nulls("raw")
+    return lines.set_column(0, "raw", pa.array(texts, TEXT)).drop_null()
+
+
+def _matches(texts: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return numbers_of(pc.match_substring_regex(texts, pattern))

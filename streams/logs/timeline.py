@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from state.columns import TEXT, TYPE_NAMES, numbers_of
+from state.columns import TEXT, numbers_of
 from streams.errors import InputError
-from streams.events.schema import EVENTS, REJECTED
+from streams.events.schema import REJECTED
 from streams.logs.reader import Log
 
-# After time and type. The last two make the order, and so the scores, the same for any order of the rows.
-_TIE_BREAKERS = ("session", "item", "user", "category")
+# The last two make the order, and so the scores, the same for any order of the rows.
+_ORDER = ("time", "type", "session", "item", "user", "category")
 
 
 class Timeline:
@@ -22,20 +22,31 @@ class Timeline:
         self.logs = logs
         self.rejected = pa.concat_tables([REJECTED.empty_table(), *(log.rejected for log in logs)])
         self.skipped = sum((log.skipped for log in logs), Counter[str]())
-        chunks = [(log.name, chunk) for log in logs for chunk in log.events.to_batches() if len(chunk)]
+        chunks = [(number, chunk) for number, log in enumerate(logs) for chunk in log.events.to_batches() if len(chunk)]
         self._chunks = [chunk for _, chunk in chunks]
-        self._sources = pa.array([name for name, _ in chunks], TEXT)
+        self._log_of_chunk = np.array([number for number, _ in chunks], np.int32)
+        self._names = pa.array([log.name for log in logs], TEXT)
         self._starts = np.cumsum([0, *map(len, self._chunks)])
-        self._order = self._time_order()
+        times = np.concatenate([np.zeros(0, np.int64), *(chunk["time"].to_numpy() for chunk in self._chunks)])
+        self._order = np.argsort(times, kind="stable")
+        self._times = times[self._order]
 
     def __len__(self) -> int:
         return len(self._order)
 
     def batches(self, size: int, start: int = 0) -> Iterator[pa.Table]:
-        """EVENTS, each with the `source` that it came from."""
-        for first in range(start, len(self), size):
-            rows = self._order[first : first + size]
-            yield self._take(rows, EVENTS.names).append_column("source", self._sources.take(self._chunk_of(rows)))
+        """EVENTS, about `size` at a time, each with the `source` that it came from."""
+        while start < len(self):
+            # Events of one instant are ordered by their text, so those at either edge are needed whole.
+            low = int(np.searchsorted(self._times, self._times[start]))
+            high = int(np.searchsorted(self._times, self._times[min(start + size, len(self)) - 1], "right"))
+            events = self._gather(np.sort(self._order[low:high]))
+            order = pc.sort_indices(events, [(name, "ascending") for name in _ORDER if not _is_null(events[name])])
+            # A batch takes in the rest of its last instant, unless that would double it.
+            for places in np.array_split(numbers_of(order)[start - low :], max((high - start) // size, 1)):
+                columns = [pa.nulls(len(places), c.type) if _is_null(c) else c.take(places) for c in events.columns]
+                yield pa.table(columns, schema=events.schema)
+            start = high
 
     def refuse_if_empty(self) -> None:
         if len(self):
@@ -47,36 +58,20 @@ class Timeline:
             else f"There are no events in {', '.join(log.name for log in self.logs)}."
         )
 
-    def _time_order(self) -> NDArray[np.int64]:
-        keys = np.concatenate(
-            [np.zeros(0, np.int64)]
-            + [numbers_of(chunk["time"]) * len(TYPE_NAMES) + numbers_of(chunk["type"]) for chunk in self._chunks]
-        )
-        order = np.argsort(keys, kind="stable")
-        keys = keys[order]
-        same_as_next = keys[1:] == keys[:-1]
-        tied = np.flatnonzero(np.r_[same_as_next, False] | np.r_[False, same_as_next])
-        if len(tied):
-            ties = self._take(order[tied], list(_TIE_BREAKERS)).append_column("key", pa.array(keys[tied]))
-            by_text = pc.sort_indices(ties, [(name, "ascending") for name in ("key", *_TIE_BREAKERS)])
-            order[tied] = order[tied][numbers_of(by_text)]
-        return order
-
-    def _chunk_of(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-        return np.searchsorted(self._starts, rows, "right") - 1
-
-    def _take(self, rows: NDArray[np.int64], columns: list[str]) -> pa.Table:
+    def _gather(self, ascending: NDArray[np.int64]) -> pa.Table:
         """Chunk by chunk: Arrow's own `take` would first copy the whole log into one."""
-        by_row = np.argsort(rows, kind="stable")
-        ascending = rows[by_row]
-        bounds = np.searchsorted(ascending, self._starts)
-        parts = [
-            self._chunks[chunk].select(columns).take(ascending[bounds[chunk] : bounds[chunk + 1]] - self._starts[chunk])
-            for chunk in np.flatnonzero(np.diff(bounds))
-        ]
-        places = np.empty_like(by_row)
-        places[by_row] = np.arange(len(rows))
-        return pa.Table.from_batches(parts).take(places)
+        bounds, parts = np.searchsorted(ascending, self._starts), []
+        for chunk in np.flatnonzero(np.diff(bounds)):
+            rows = ascending[bounds[chunk] : bounds[chunk + 1]] - self._starts[chunk]
+            is_run = rows[-1] - rows[0] + 1 == len(rows)
+            parts.append(self._chunks[chunk].slice(rows[0], len(rows)) if is_run else self._chunks[chunk].take(rows))
+        chunks = np.repeat(np.arange(len(self._chunks), dtype=np.int32), np.diff(bounds))
+        sources = pa.DictionaryArray.from_arrays(self._log_of_chunk[chunks], self._names)
+        return pa.Table.from_batches(parts).combine_chunks().append_column("source", sources)
+
+
+def _is_null(column: pa.ChunkedArray) -> bool:
+    return bool(column.null_count == len(column))
 
 
 def without_repeats(logs: list[Log], known_digests: Iterable[str] = ()) -> tuple[list[Log], list[str]]:

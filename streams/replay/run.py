@@ -1,6 +1,8 @@
 """A replay from start to end: admit, feed, checkpoint, write."""
 
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +16,6 @@ from state.packing import prefixed
 from state.store import Store
 from streams.engine.pipeline import Output, Pipeline
 from streams.errors import InputError
-from streams.events.messages import encode_events
 from streams.events.schema import rejections
 from streams.logs.reader import Log
 from streams.logs.timeline import Timeline, without_repeats
@@ -25,7 +26,7 @@ from streams.replay.spool import Spool
 from streams.settings import Settings
 from streams.state_keys import KAFKA_PREFIX, REPLAY_PREFIX
 
-BATCH_EVENTS = 131_072
+BATCH_EVENTS = 65_536
 CHECKPOINT_SECONDS = 2.0
 
 
@@ -84,7 +85,7 @@ class _Replay:
             self.spool.add(0, [], [], [timeline.rejected])
         saved_at = time.monotonic()
         with tqdm(total=len(timeline), initial=job.rows_done, unit=" events", unit_scale=True, disable=None) as bar:
-            for events in timeline.batches(BATCH_EVENTS, job.rows_done):
+            for events in _one_ahead(timeline.batches(BATCH_EVENTS, job.rows_done)):
                 job.rows_done += len(events)
                 self._record(self.pipeline.feed(events, time.time_ns() // 1000), job, job.rows_done)
                 bar.update(len(events))
@@ -106,10 +107,7 @@ class _Replay:
         self._store.write(prefixed(REPLAY_PREFIX, delta), sync=True)
 
     def _record(self, output: Output, job: Job, part: int) -> None:
-        rejected = [
-            rejections(events["reason"], events["source"], events["position"], pa.array(encode_events(events), TEXT))
-            for events in output.rejected
-        ]
+        rejected = list(map(_as_rejections, output.rejected))
         job.totals.events += output.accepted
         for records in rejected:
             job.totals.count_rejected(records)
@@ -117,3 +115,19 @@ class _Replay:
             job.totals.count_sessions(pa.concat_tables(output.sessions))
         if self.spool:
             self.spool.add(part, output.unscored, output.sessions, rejected)
+
+
+def _one_ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Put the next batch in order on another thread, while this one is being counted."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
+
+
+def _as_rejections(events: pa.Table) -> pa.Table:
+    # Few logs have strays, and the others need not import Polars for them.
+    from streams.events.messages import encode_events
+
+    return rejections(events["reason"], events["source"], events["position"], pa.array(encode_events(events), TEXT))
