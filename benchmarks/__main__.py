@@ -1,4 +1,4 @@
-"""`python -m benchmarks [kafka] [replay] [counts]`."""
+"""`python -m benchmarks [kafka] [replay] [counts] [workers] [latency]`."""
 
 import os
 import signal
@@ -8,18 +8,19 @@ from importlib.metadata import version
 import click
 
 from benchmarks.counts import check_agreement, measure_counts, real_clicks
-from benchmarks.on_kafka import measure_faust, measure_quix, measure_worker
+from benchmarks.latency import Latency, measure_latencies
+from benchmarks.on_kafka import measure_cpu, measure_faust, measure_quix, measure_worker
 from benchmarks.process import BenchmarkError
 from benchmarks.replay import measure_replay
-from benchmarks.report import Result, Row, machine, progress, table
+from benchmarks.report import Result, Row, machine, markdown, progress, table
 
-BENCHMARKS = ("kafka", "replay", "counts")
+BENCHMARKS = ("kafka", "replay", "counts", "workers", "latency")
 POSITIVE = click.IntRange(min=1)
 
 
 @click.command(context_settings={"show_default": True})
 @click.argument("names", nargs=-1, type=click.Choice(BENCHMARKS))
-@click.option("--kafka-events", type=POSITIVE, default=2_000_000, help="Events for `clickwake run`.")
+@click.option("--kafka-events", type=POSITIVE, default=5_000_000, help="Events for `clickwake run`.")
 @click.option("--replay-events", type=POSITIVE, default=10_000_000, help="Events for `clickwake replay`.")
 @click.option("--quix-events", type=POSITIVE, default=300_000, help="Events for Quix Streams: the same log's start.")
 @click.option("--faust-events", type=POSITIVE, default=50_000, help="Events for Faust: the same log's start.")
@@ -27,29 +28,37 @@ POSITIVE = click.IntRange(min=1)
 def main(
     names: tuple[str, ...], kafka_events: int, replay_events: int, quix_events: int, faust_events: int, runs: int
 ) -> None:
-    """Measure Clickwake beside its peers and print a Markdown table. By default every benchmark runs."""
+    """Measure Clickwake beside its peers and print Markdown tables. By default every benchmark runs."""
     # Unwind as on Ctrl-C, so that no broker or contender is left running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    names = names or BENCHMARKS
+    chosen = set(names or BENCHMARKS)
     rows: list[Row] = []
+    latencies: list[Latency] = []
     try:
-        if "kafka" in names or "replay" in names:
+        if chosen & {"kafka", "latency"}:
+            worker = measure_worker(kafka_events)
+        if chosen & {"kafka", "replay"}:
             quix = measure_quix(quix_events)
             rows.append(Row("kafka", quix))
-            if "kafka" in names:
-                rows.append(_against_quix("kafka", measure_faust(faust_events), quix))
-                rows.append(_against_quix("kafka", measure_worker(kafka_events), quix))
-            if "replay" in names:
-                rows.append(_against_quix("replay", measure_replay(replay_events), quix))
-        if "counts" in names:
+        if "kafka" in chosen:
+            rows += [_against_quix("kafka", result, quix) for result in (measure_faust(faust_events), worker)]
+        if "replay" in chosen:
+            rows.append(_against_quix("replay", measure_replay(replay_events), quix))
+        if "counts" in chosen:
             rows.extend(_count_rows(runs))
+        if "workers" in chosen:
+            one, four = measure_cpu(kafka_events, 1), measure_cpu(kafka_events, 4)
+            ratio = f"{four.seconds / one.seconds:.2f}x one worker's CPU time"
+            rows += [Row("workers, CPU time", one), Row("workers, CPU time", four, ratio)]
+        if "latency" in chosen:
+            latencies = measure_latencies(int(round(worker.rate / 4, -2)))
     except BenchmarkError as error:
         raise click.ClickException(str(error)) from error
     finally:
         # What was measured before a failure took minutes, and still stands.
-        if rows:
+        if tables := ([table(rows)] if rows else []) + ([_latency_table(latencies)] if latencies else []):
             broker = "external" if os.environ.get("CLICKWAKE_TEST_BROKER") else f"noida-db {version('noida-db')}"
-            click.echo(f"{table(rows)}\n\nMachine: {machine()}. Broker: {broker}.")
+            click.echo("\n\n".join([*tables, f"Machine: {machine()}. Broker: {broker}."]))
 
 
 def _against_quix(benchmark: str, result: Result, quix: Result) -> Row:
@@ -66,6 +75,16 @@ def _count_rows(runs: int) -> Iterator[Row]:
         polars, clickwake = measure_counts(log, events, runs, *options)
         yield Row(benchmark, polars)
         yield Row(benchmark, clickwake, f"{clickwake.seconds / polars.seconds:.2f}x Polars' time")
+
+
+def _latency_table(latencies: list[Latency]) -> str:
+    lines: list[tuple[str, ...]] = [
+        ("Contender", "Events/s", "Median ms", "p99 ms", "p99 against the first"),
+        ("---", "--:", "--:", "--:", "--:"),
+    ]
+    for name, rate, median_ms, p99_ms in latencies:
+        lines.append((name, f"{rate:,}", f"{median_ms:.0f}", f"{p99_ms:.0f}", f"{p99_ms / latencies[0].p99_ms:.2f}x"))
+    return markdown(lines)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,11 @@ import shlex
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 CLICKWAKE = Path(sys.executable).with_name("clickwake")
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
@@ -22,16 +24,30 @@ class BenchmarkError(Exception):
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     output: str
 
 
-def measure(folder: Path, *command: str | Path | int) -> Run:
+def measure(folder: Path, *command: str | Path | float) -> Run:
+    with NamedTemporaryFile("r", dir=folder) as reading:
+        with running(folder, sys.executable, "-I", STOPWATCH, reading.name, *command) as process:
+            try:
+                output, errors = process.communicate(timeout=TIMEOUT_S)
+            except subprocess.TimeoutExpired:
+                raise BenchmarkError(f"{shlex.join(map(str, command))} did not finish in {TIMEOUT_S} s") from None
+        if process.returncode:
+            words = shlex.join(map(str, command))
+            raise BenchmarkError(f"{words} exited {process.returncode}:\n{errors[-ERROR_TAIL_CHARS:]}")
+        seconds, cpu_seconds, peak_bytes = reading.read().split()
+    return Run(float(seconds), float(cpu_seconds), int(peak_bytes), output)
+
+
+@contextmanager
+def running(folder: Path, *command: str | Path | float) -> Iterator[subprocess.Popen[str]]:
     """Run in `folder` and without CLICKWAKE_* variables, so that the user's own settings do not apply."""
-    words = [str(word) for word in command]
-    reading = folder / "stopwatch.txt"
     with subprocess.Popen(
-        [sys.executable, "-I", STOPWATCH, reading, *words],
+        list(map(str, command)),
         cwd=folder,
         env={name: value for name, value in os.environ.items() if not name.startswith("CLICKWAKE_")},
         stdin=subprocess.DEVNULL,
@@ -41,13 +57,7 @@ def measure(folder: Path, *command: str | Path | int) -> Run:
         process_group=0,
     ) as process:
         try:
-            output, errors = process.communicate(timeout=TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            raise BenchmarkError(f"{shlex.join(words)} did not finish in {TIMEOUT_S} s") from None
+            yield process
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode:
-        raise BenchmarkError(f"{shlex.join(words)} exited {process.returncode}:\n{errors[-ERROR_TAIL_CHARS:]}")
-    seconds, peak_bytes = reading.read_text().split()
-    return Run(float(seconds), int(peak_bytes), output)

@@ -35,7 +35,10 @@ def progress(message: str) -> None:
 
 
 def table(rows: list[Row]) -> str:
-    lines = [HEADER, ("---", "---", "--:", "--:", "--:", "--:", "---"), *map(_cells, rows)]
+    return markdown([HEADER, ("---", "---", "--:", "--:", "--:", "--:", "---"), *map(_cells, rows)])
+
+
+def markdown(lines: list[tuple[str, ...]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

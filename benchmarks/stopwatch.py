@@ -1,4 +1,4 @@
-"""Run a command, then write its seconds and peak memory in bytes to a file: `stopwatch.py FILE COMMAND...`.
+"""Run a command, then write its seconds, CPU seconds and peak bytes to a file: `stopwatch.py FILE COMMAND...`.
 
 This is a small process of its own because a child's peak memory starts from its parent's.
 """
@@ -13,6 +13,7 @@ if __name__ == "__main__":
     started = time.perf_counter()
     status = subprocess.call(sys.argv[2:])
     seconds = time.perf_counter() - started
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    Path(sys.argv[1]).write_text(f"{seconds} {peak if sys.platform == 'darwin' else peak * 1024}")
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak = usage.ru_maxrss if sys.platform == "darwin" else usage.ru_maxrss * 1024
+    Path(sys.argv[1]).write_text(f"{seconds} {usage.ru_utime + usage.ru_stime} {peak}")
     sys.exit(status)
