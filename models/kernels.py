@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -13,18 +14,23 @@ Record = Any  # One element of a structured array. Inside a kernel its fields ar
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+# Kernels allocate nothing: callers pass in their output arrays. That lets Numba leave out reference counting, which
+# otherwise costs an atomic operation for each array of a NamedTuple at every call.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
 def kernel(function: _Function) -> _Function:
-    """Compile a function that allocates nothing: callers pass in its output arrays.
-
-    That lets Numba leave out reference counting, which otherwise costs an atomic operation for each array of a
-    NamedTuple at every call. Inlining spares such calls from passing every field of every array.
-    """
-    compile_it = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
-    return cast(_Function, compile_it(function))
+    """Compile a function for Python to call."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
-def view_kernel(function: _Function) -> _Function:
-    """A helper of kernels that returns part of an array, which without reference counts only inlined code can do."""
+def subkernel(function: _Function) -> _Function:
+    """Compile a function into the kernels that call it. It needs no wrapper, which is the slowest part to compile."""
+    return cast(_Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def view_subkernel(function: _Function) -> _Function:
+    """One that returns part of an array, which without reference counts needs Numba's own inlining."""
     return cast(_Function, numba.njit(inline="always")(function))
 
 

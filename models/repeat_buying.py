@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import chdtri
 
-from models.kernels import Array, Record, kernel
+from models.kernels import Array, Record, kernel, subkernel
 
 FIT_NAMES = ("too_few", "no_repeats", "untested", "fits", "rejected")
 TOO_FEW, NO_REPEATS, UNTESTED, FITS, REJECTED = range(5)
@@ -64,7 +64,7 @@ def _fit_each(offsets: Array, ascending: Array, cutoff: int, fits: Array) -> Non
         fit.threshold = _threshold(counts, fit, cutoff)
 
 
-@kernel
+@subkernel
 def _trimmed_mean(ascending: Array) -> float:
     kept = len(ascending) - len(ascending) // TRIM_ONE_IN
     total = 0.0
@@ -73,7 +73,7 @@ def _trimmed_mean(ascending: Array) -> float:
     return total / kept
 
 
-@kernel
+@subkernel
 def _solve_q(w: float) -> float:
     """Bisect w = -q / ((1 - q) ln(1 - q)), which rises with q."""
     low, high = 0.0, 1.0
@@ -86,12 +86,12 @@ def _solve_q(w: float) -> float:
     return q
 
 
-@kernel
+@subkernel
 def _expected(fit: Record, count: int) -> float:
     return float(-fit.n * math.exp(count * math.log(fit.q)) / (count * math.log1p(-fit.q)))
 
 
-@kernel
+@subkernel
 def _chi_squared(ascending: Array, fit: Record) -> None:
     """Pool counts into cells that each expect enough items; the last cell takes the whole tail."""
     fit.chi2, fit.cells = 0.0, 1
@@ -111,7 +111,7 @@ def _chi_squared(ascending: Array, fit: Record) -> None:
     fit.chi2 += (fit.n - cell_start - in_cell - remaining) ** 2 / (in_cell + remaining)
 
 
-@kernel
+@subkernel
 def _threshold(ascending: Array, fit: Record, cutoff: int) -> int:
     """The lowest observed count, from 2 up, at and above which every observed count passes the cut-off."""
     threshold = first = 0

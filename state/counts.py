@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.kernels import Array, Record, kernel, offsets_of
+from models.kernels import Array, Record, kernel, offsets_of, subkernel
 from state.ids import Ids, sorts_before
 from state.pool import grown
 
@@ -71,7 +71,7 @@ def leaders(rows: Rows, minimums: Array, limit: int, ids: Ids) -> Rows:
     return Rows(best.offsets, best.columns[: best.offsets[-1]], best.counts[: best.offsets[-1]])
 
 
-@kernel
+@subkernel
 def _cell_for(cells: Array, row: Record, key: int) -> Record:
     place = (((key * 0x9E3779B1) & 0xFFFFFFFF) * row.capacity) >> 32
     while cells[row.start + place].key != key and cells[row.start + place].key != 0:
@@ -79,7 +79,7 @@ def _cell_for(cells: Array, row: Record, key: int) -> Record:
     return cells[row.start + place]
 
 
-@kernel
+@subkernel
 def _move_row(table: _Table, row: Record, old_cells: Array, capacity: int) -> None:
     old = old_cells[row.start : row.start + row.capacity]
     row.start, row.capacity, row.filled = table.cells_used[0], capacity, row.nonzero

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from models.kernels import Array, kernel, offsets_of, view_kernel
+from models.kernels import Array, kernel, offsets_of, subkernel, view_subkernel
 from state.columns import TEXT
 from state.pool import NONE, Pool, ever_used, give_back, grown, in_use, new_pool, take, with_room
 from state.texts import Texts, compare, murmur2, text_at, texts_of
@@ -77,24 +77,24 @@ def _buckets_for(count: int) -> Array:
     return np.full(1 << (4 * count + 64).bit_length(), NONE, np.int32)
 
 
-@view_kernel
+@view_subkernel
 def text_of(ids: Ids, code: int) -> Array:
     span = ids.spans.records[code]
     return ids.data[span.start : span.start + span.length]
 
 
-@kernel
+@subkernel
 def sorts_before(ids: Ids, left: int, right: int) -> bool:
     return compare(text_of(ids, left), text_of(ids, right)) < 0
 
 
-@kernel
+@subkernel
 def _bucket_of(ids: Ids, hashed: int) -> int:
     """By the high bits: the low ones chose the shard, and are much the same for all its ids."""
     return (hashed * len(ids.buckets)) >> 31
 
 
-@kernel
+@subkernel
 def _stands_for(ids: Ids, code: int, hashed: int, text: Array) -> bool:
     if ids.spans.records[code].hash != hashed:
         return False
@@ -126,7 +126,7 @@ def _intern(ids: Ids, texts: Texts, first: int, count: int, codes: Array) -> int
     return len(codes)
 
 
-@kernel
+@subkernel
 def _append(text: Array, data: Array, used: int) -> int:
     for place in range(len(text)):
         data[used + place] = text[place]

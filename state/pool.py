@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from models.kernels import Array, kernel
+from models.kernels import Array, subkernel
 
 NONE = -1  # in place of a record's index or an id's code
 _USED, _FREE = range(2)
@@ -45,7 +45,7 @@ def grown(array: Array, length: int, fill: int = 0) -> Array:
     return larger
 
 
-@kernel
+@subkernel
 def take(pool: Pool) -> int:
     if pool.counts[_FREE]:
         pool.counts[_FREE] -= 1
@@ -54,7 +54,7 @@ def take(pool: Pool) -> int:
     return int(pool.counts[_USED] - 1)
 
 
-@kernel
+@subkernel
 def give_back(pool: Pool, index: int) -> None:
     pool.free[pool.counts[_FREE]] = index
     pool.counts[_FREE] += 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from models.kernels import Array, kernel, view_kernel
+from models.kernels import Array, kernel, subkernel, view_subkernel
 from state.columns import TEXT, one_chunk
 
 _SEED = 0x9747B28C
@@ -39,12 +39,12 @@ def shards_of(column: pa.Array | pa.ChunkedArray, shard_count: int) -> Array:
     return shards
 
 
-@view_kernel
+@view_subkernel
 def text_at(texts: Texts, index: int) -> Array:
     return texts.data[texts.offsets[index] : texts.offsets[index + 1]]
 
 
-@kernel
+@subkernel
 def compare(left: Array, right: Array) -> int:
     """Negative, zero or positive as the left text sorts before, with or after the right one."""
     for place in range(min(len(left), len(right))):
@@ -53,7 +53,7 @@ def compare(left: Array, right: Array) -> int:
     return len(left) - len(right)
 
 
-@kernel
+@subkernel
 def murmur2(text: Array) -> int:
     """The 31 bits of MurmurHash2 that Kafka's Java producer partitions by."""
     state = (_SEED ^ len(text)) & _WORD
@@ -67,7 +67,7 @@ def murmur2(text: Array) -> int:
     return (state ^ (state >> 15)) & 0x7FFFFFFF
 
 
-@kernel
+@subkernel
 def _little_endian(text: Array, start: int, end: int) -> int:
     word = 0
     for place in range(end - start):

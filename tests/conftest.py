@@ -12,7 +12,9 @@ NOT_SETTINGS = ("CLICKWAKE_DATA", "CLICKWAKE_TEST_BROKER")
 
 def _kernels_digest():
     paths = sorted(path for package in ("models", "state", "streams") for path in (ROOT / package).rglob("*.py"))
-    return hashlib.sha256(b"".join(text for text in map(Path.read_bytes, paths) if b"@kernel" in text)).hexdigest()[:16]
+    return hashlib.sha256(
+        b"".join(text for text in map(Path.read_bytes, paths) if b"kernel\ndef " in text)
+    ).hexdigest()[:16]
 
 
 # Numba's cache does not notice a change in a kernel that is called from another file. This has to precede its import.

@@ -1,25 +1,25 @@
 """A session's distinct items, and the popularity that they stand for."""
 
-from models.kernels import Record, kernel
+from models.kernels import Record, subkernel
 from state.columns import CLICK
 from state.ids import Ids, sorts_before
 from state.pool import NONE, give_back
 from state.sessions.layout import DAYS_OF_A_SESSION, LONGEST_SESSION_US, Sessions
 
 
-@kernel
+@subkernel
 def is_countable(session: Record, event_type: int) -> bool:
     return bool(not session.overflowed[event_type] and session.end - session.start <= LONGEST_SESSION_US)
 
 
-@kernel
+@subkernel
 def comes_before(items: Ids, left: Record, right: Record) -> bool:
     if left.first_time != right.first_time:
         return bool(left.first_time < right.first_time)
     return sorts_before(items, left.item, right.item)
 
 
-@kernel
+@subkernel
 def find_entry(table: Sessions, session: Record, event_type: int, item: int) -> int:
     index = int(session.first_entry[event_type])
     while index != NONE and table.entries.records[index].item != item:
@@ -27,7 +27,7 @@ def find_entry(table: Sessions, session: Record, event_type: int, item: int) -> 
     return index
 
 
-@kernel
+@subkernel
 def absorb_entry(table: Sessions, session: Record, event_type: int, index: int, counted: int) -> None:
     """Give a session a loose entry: an event's, or one of a merged session, whose days are `counted` (1) already."""
     entry = table.entries.records[index]
@@ -53,7 +53,7 @@ def absorb_entry(table: Sessions, session: Record, event_type: int, index: int, 
         _drop_latest(table, session, event_type)
 
 
-@kernel
+@subkernel
 def take_back_popularity(table: Sessions, session: Record) -> None:
     index = session.first_entry[CLICK]
     while index != NONE:
@@ -65,13 +65,13 @@ def take_back_popularity(table: Sessions, session: Record) -> None:
         index = entry.next
 
 
-@kernel
+@subkernel
 def free_entry(table: Sessions, index: int) -> None:
     table.entries.records[index].item = NONE
     give_back(table.entries, index)
 
 
-@kernel
+@subkernel
 def _add_day(entry: Record, day: int) -> bool:
     for place in range(DAYS_OF_A_SESSION):
         if entry.days[place] == day:
@@ -82,7 +82,7 @@ def _add_day(entry: Record, day: int) -> bool:
     return False
 
 
-@kernel
+@subkernel
 def _change_popularity(table: Sessions, day: int, item: int, amount: int) -> None:
     if amount:
         change = table.popularity_changes[table.tally[0].popularity_changes]
@@ -90,7 +90,7 @@ def _change_popularity(table: Sessions, day: int, item: int, amount: int) -> Non
         table.tally[0].popularity_changes += 1
 
 
-@kernel
+@subkernel
 def _drop_latest(table: Sessions, session: Record, event_type: int) -> None:
     """Keeping the earliest items makes an oversized session's lists the same in any order of arrival."""
     entries = table.entries.records

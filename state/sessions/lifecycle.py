@@ -1,6 +1,6 @@
 """Opening, extending, merging and freeing sessions."""
 
-from models.kernels import Array, Record, kernel
+from models.kernels import Array, Record, kernel, subkernel
 from state.columns import BUY, CLICK
 from state.ids import sorts_before
 from state.pool import NONE, give_back, take
@@ -8,7 +8,7 @@ from state.sessions.entries import absorb_entry, comes_before, free_entry, is_co
 from state.sessions.layout import Sessions
 
 
-@kernel
+@subkernel
 def session_at(table: Sessions, id_code: int, time: int, day: int) -> Record:
     """The open session that an event belongs to, stretched to include it. An event can bridge two."""
     slots, gap = table.slots.records, table.rules.gap_us
@@ -24,7 +24,7 @@ def session_at(table: Sessions, id_code: int, time: int, day: int) -> Record:
     return slots[slot]
 
 
-@kernel
+@subkernel
 def name_user(table: Sessions, session: Record, user: int, time: int) -> None:
     """A session's user is the last one that its events name."""
     if user != NONE and (
@@ -66,7 +66,7 @@ def free_sessions(table: Sessions, slots: Array) -> None:
         _free_slot(table, slot)
 
 
-@kernel
+@subkernel
 def _open(table: Sessions, id_code: int, later: int, time: int, day: int) -> int:
     slot = take(table.slots)
     session = table.slots.records[slot]
@@ -85,7 +85,7 @@ def _open(table: Sessions, id_code: int, later: int, time: int, day: int) -> int
     return slot
 
 
-@kernel
+@subkernel
 def _stretch(table: Sessions, session: Record, start: int, end: int, end_day: int) -> None:
     was_countable = is_countable(session, CLICK)
     session.start = min(session.start, start)
@@ -95,7 +95,7 @@ def _stretch(table: Sessions, session: Record, start: int, end: int, end_day: in
         take_back_popularity(table, session)
 
 
-@kernel
+@subkernel
 def _merge(table: Sessions, session: Record, other_slot: int) -> None:
     other = table.slots.records[other_slot]
     _stretch(table, session, other.start, other.end, other.end_day)
@@ -115,7 +115,7 @@ def _merge(table: Sessions, session: Record, other_slot: int) -> None:
     _free_slot(table, other_slot)
 
 
-@kernel
+@subkernel
 def _free_slot(table: Sessions, slot: int) -> None:
     slots = table.slots.records
     session = slots[slot]

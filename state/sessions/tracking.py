@@ -1,6 +1,6 @@
 """What each event does to its session, and the session's basic features after it."""
 
-from models.kernels import Array, Record, kernel
+from models.kernels import Array, Record, kernel, subkernel
 from models.purchase_features import BASIC, CLICKS, ITEMS, MAX_CLICKS, MAX_SPAN, TIME_SPAN
 from state.columns import BUY, CLICK, DAY_US
 from state.pool import NONE, take
@@ -31,7 +31,7 @@ def track(table: Sessions, events: Arrivals, is_popular: Array, progress: Progre
         session.purchased |= event_type == BUY
 
 
-@kernel
+@subkernel
 def _note_click(table: Sessions, session: Record, item: int, time: int) -> None:
     """The time between two clicks was spent on the first one's item."""
     session.clicks += 1
@@ -42,7 +42,7 @@ def _note_click(table: Sessions, session: Record, item: int, time: int) -> None:
         session.last_item, session.last_click_time = item, time
 
 
-@kernel
+@subkernel
 def _entry_for(table: Sessions, events: Arrivals, event: int) -> int:
     index = take(table.entries)
     entry = table.entries.records[index]
@@ -55,7 +55,7 @@ def _entry_for(table: Sessions, events: Arrivals, event: int) -> int:
     return index
 
 
-@kernel
+@subkernel
 def _describe(table: Sessions, session: Record, is_popular: Array, progress: Progress, event: int) -> None:
     progress.clicks[event], progress.user[event] = session.clicks, session.user
     progress.purchased_before[event] = session.purchased
@@ -76,7 +76,7 @@ def _describe(table: Sessions, session: Record, is_popular: Array, progress: Pro
     progress.offsets[event + 1] = used
 
 
-@kernel
+@subkernel
 def _maybe_sample(table: Sessions, session: Record, is_popular: Array, basic: Array, local_time: int) -> None:
     """A reservoir of one. Its chance comes from the event's own time, so that a replay repeats it."""
     session.scored += 1

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from models.kernels import Array, kernel
+from models.kernels import Array, kernel, subkernel
 from state.columns import BUY, TEXT, numbers_of
 from state.packing import pack, unpack
 from state.texts import Texts, compare, text_at, texts_of
@@ -113,12 +113,12 @@ def _with_reasons(events: pa.Table, verdicts: Array) -> pa.Table:
     return events.append_column("reason", _REASONS.take(verdicts))
 
 
-@kernel
+@subkernel
 def _same_session(batch: _Batch, left: int, right: int) -> bool:
     return compare(text_at(batch.sessions, left), text_at(batch.sessions, right)) == 0
 
 
-@kernel
+@subkernel
 def _advanced(batch: _Batch, limits: _Limits, clock: int, previous: int, event: int) -> int:
     if _same_session(batch, previous, event):
         return clock

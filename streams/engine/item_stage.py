@@ -1,6 +1,7 @@
 """The stage keyed by item: baskets and popularity changes in; lists and each day's leading items out."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -103,7 +104,13 @@ class ItemStage:
             table.mark_unchanged(table.changed_rows())
 
     def leaders(self, days: Array) -> pa.Table:
-        best = leaders(self.popularity.counts.read(days), np.ones(len(days)), LEADERS_A_DAY, self.ids.arrays)
+        rows = self.popularity.counts.read(days)
+        # Knowing the lowest count that can lead spares sorting the rest.
+        lowest = [
+            np.partition(counts, -LEADERS_A_DAY)[-LEADERS_A_DAY] if len(counts) > LEADERS_A_DAY else 1
+            for counts in (rows.counts[start:end] for start, end in pairwise(rows.offsets))
+        ]
+        best = leaders(rows, np.array(lowest), LEADERS_A_DAY, self.ids.arrays)
         items = ranked_lists(best.offsets, self.ids.texts(best.columns), best.counts, "sessions")
         return table_of(TRENDING, day=days.astype(np.int32), items=items)
 
