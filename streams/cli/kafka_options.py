@@ -57,8 +57,12 @@ def connection_from(options: dict[str, Any]) -> Connection:
     names = ("tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
     given = {name: options[name] for name in names}
     password_file = options["sasl_password_file"]
-    password = password_file.read_text("utf-8").rstrip("\r\n") if password_file else os.environ.get(PASSWORD_VARIABLE)
-    if (given["sasl_mechanism"] or given["sasl_username"]) and not (
+    password = _password_in(password_file) if password_file else os.environ.get(PASSWORD_VARIABLE)
+    if given["tls_key"] and not given["tls_cert"]:
+        raise click.UsageError("--tls-key needs --tls-cert.")
+    if options["tls"] is False and (given["tls_ca"] or given["tls_cert"]):
+        raise click.UsageError("With --no-tls, --tls-ca and --tls-cert would protect nothing.")
+    if (given["sasl_mechanism"] or given["sasl_username"] or password_file) and not (
         given["sasl_mechanism"] and given["sasl_username"] and password
     ):
         raise click.UsageError(
@@ -66,6 +70,14 @@ def connection_from(options: dict[str, Any]) -> Connection:
         )
     tls = any(given.values()) if options["tls"] is None else options["tls"]
     return Connection(options["broker"], tls, sasl_password=password, **given)
+
+
+def _password_in(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        # The error's own text quotes a byte of the password.
+        raise click.UsageError(f"--sasl-password-file {path} is not text in UTF-8.") from None
 
 
 def topics_from(options: dict[str, Any]) -> Topics:
@@ -79,4 +91,7 @@ def explaining_kafka_errors(connection: Connection) -> Iterator[None]:
     try:
         yield
     except (*KAFKA_ERRORS, TimeoutError) as error:
-        raise InputError(f"Kafka at {connection.broker} failed: {error.__cause__ or error!r}") from error
+        cause = error.__cause__ or error
+        # Each client has its own classes for these, under the same names.
+        hint = ". Check this user's ACLs." if "AuthorizationFailed" in type(cause).__name__ else ""
+        raise InputError(f"Kafka at {connection.broker} failed: {cause!r}{hint}") from error

@@ -1,25 +1,48 @@
-"""Creating, checking and trimming topics, through kafka-python."""
+"""Reaching a cluster, and creating, checking and trimming its topics through kafka-python."""
 
-import logging
+import asyncio
+import socket
+import ssl
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Self
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Any, Self, TypeVar
 
-from kafka import TopicPartition
+from aiokafka import errors as async_errors
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
+from kafka import TopicPartition, errors
 from kafka.admin import ConfigResource, KafkaAdminClient, OffsetSpec
-from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from streams.errors import InputError
 from streams.kafka.connection import Connection
 from streams.kafka.topics import TopicPlan
 
-_CONNECT_TIMEOUT_MS = 8000
+_CONNECT_TIMEOUT_S = 8
 _METADATA_TIMEOUT_S = 30
+_CONFIGS_TIMEOUT_S = 3
 _MIN_MESSAGE_LIMIT = 1_000_000
 
+# What a healthy cluster answers while news of a topic spreads, or a group's coordinator starts.
+_SETTLING = (
+    errors.CoordinatorLoadInProgressError,
+    errors.CoordinatorNotAvailableError,
+    errors.LeaderNotAvailableError,
+    errors.OffsetNotAvailableError,
+    errors.UnknownTopicOrPartitionError,
+)
+_REFUSALS = (
+    ssl.SSLError,
+    async_errors.IllegalSaslStateError,
+    async_errors.SaslAuthenticationFailed,
+    async_errors.UnsupportedSaslMechanismError,
+)
+
 Partition = tuple[str, int]
+_Address = tuple[str, int]
+_Answer = TypeVar("_Answer")
 
 
 class Admin:
@@ -27,14 +50,10 @@ class Admin:
 
     def __init__(self, connection: Connection) -> None:
         self._lock = threading.Lock()
-        with _last_complaint() as complaints:
-            try:
-                self._client = KafkaAdminClient(**connection.client_options(), bootstrap_timeout_ms=_CONNECT_TIMEOUT_MS)
-            except (KafkaError, ValueError) as error:
-                raise InputError(
-                    f"Cannot connect to {connection.broker}: {complaints[-1] if complaints else error}. "
-                    "Check the address, and the TLS and SASL settings."
-                ) from error
+        # On a thread, because the caller's may be running an event loop already.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, _refuse_if_unreachable(connection)).result()
+        self._client = KafkaAdminClient(**connection.client_options(), bootstrap_timeout_ms=_CONNECT_TIMEOUT_S * 1000)
 
     def __enter__(self) -> Self:
         return self
@@ -43,27 +62,29 @@ class Admin:
         self._client.close()
 
     def partition_counts(self, topics: Iterable[str]) -> dict[str, int]:
-        """Of those that exist."""
+        """Of those that exist. Unlike aiokafka's requests for metadata, this one never creates a topic."""
         with self._lock:
             described = self._client.describe_topics(list(topics))
+        denial = errors.TopicAuthorizationFailedError
+        if denied := sorted(topic["name"] for topic in described if topic["error_code"] == denial.errno):
+            raise denial(", ".join(denied))
         return {topic["name"]: len(topic["partitions"]) for topic in described if topic["partitions"]}
 
     def end_offsets(self, topics: Iterable[str]) -> dict[Partition, int]:
         """Past every record, also those of open transactions."""
-        counts = self.partition_counts(topics)
+        return self._end_offsets(self.partition_counts(topics))
+
+    def _end_offsets(self, counts: Mapping[str, int]) -> dict[Partition, int]:
         wanted = {TopicPartition(topic, n): OffsetSpec.LATEST for topic, count in counts.items() for n in range(count)}
-        with self._lock:
-            found = self._client.list_partition_offsets(wanted)
+        found = self._once_settled(lambda: self._client.list_partition_offsets(wanted))
         return {(partition.topic, partition.partition): end.offset for partition, end in found.items()}
 
     def group_offsets(self, group: str) -> dict[Partition, int]:
-        with self._lock:
-            found = self._client.list_group_offsets(group)[group]
+        found = self._once_settled(lambda: self._client.list_group_offsets(group))[group]
         return {(partition.topic, partition.partition): committed.offset for partition, committed in found.items()}
 
     def group_size(self, group: str) -> int:
-        with self._lock:
-            return len(self._client.describe_groups([group])[group]["members"])
+        return len(self._once_settled(lambda: self._client.describe_groups([group]))[group]["members"])
 
     def delete_before(self, topic: str, partition: int, offset: int) -> None:
         with self._lock:
@@ -79,8 +100,20 @@ class Admin:
                 if time.monotonic() > deadline:
                     raise InputError(f"The broker does not show the new topics {sorted(plans.keys() - counts)}.")
                 time.sleep(0.1)
-        self._check({topic: plan for topic, plan in plans.items() if plan.written and topic not in missing}, counts)
+            # One broker shows the topics now. Their leaders may not have heard of them yet.
+            self._end_offsets({topic: counts[topic] for topic in missing})
+        # The new ones too: they take the broker's defaults, and someone else may have created them first.
+        self._check({topic: plan for topic, plan in plans.items() if plan.written}, counts)
         return counts
+
+    def _once_settled(self, call: Callable[[], _Answer]) -> _Answer:
+        deadline = time.monotonic() + _METADATA_TIMEOUT_S
+        while time.monotonic() < deadline:
+            with suppress(*_SETTLING), self._lock:
+                return call()
+            time.sleep(0.1)
+        with self._lock:
+            return call()
 
     def _create(self, plans: dict[str, TopicPlan]) -> None:
         # With no replication factor given, the broker's default applies.
@@ -89,21 +122,17 @@ class Admin:
             for topic, plan in plans.items()
         }
         answers = self._client.create_topics(wanted, raise_errors=False)["topics"]
-        if refused := [a for a in answers if a["error_code"] not in (0, TopicAlreadyExistsError.errno)]:
-            cause = refused[0]["error_message"] or for_code(refused[0]["error_code"]).message
+        if refused := [a for a in answers if a["error_code"] not in (0, errors.TopicAlreadyExistsError.errno)]:
+            cause = refused[0]["error_message"] or errors.for_code(refused[0]["error_code"]).message
             needs = "; ".join(_described(answer["name"], plans[answer["name"]]) for answer in refused)
             raise InputError(f"The broker did not create the topics ({cause}). Create them beforehand: {needs}.")
 
     def _check(self, plans: dict[str, TopicPlan], counts: dict[str, int]) -> None:
         if not plans:
             return
-        resources = [ConfigResource("topic", topic) for topic in plans]
-        configs = self._client.describe_configs(resources, config_filter="all")["topic"]
-        faults = []
+        configs, faults = self._configs(plans), []
         for topic, plan in plans.items():
-            values = {name: config["value"] for name, config in configs.get(topic, {}).items()}
-            if not values:
-                raise InputError(f"The settings of {topic} cannot be read. Allow DescribeConfigs on it.")
+            values = {name: config["value"] for name, config in configs[topic].items()}
             faults += [
                 f"{topic} has {name}={values[name]} and needs {needed}"
                 for name, needed in plan.required.items()
@@ -118,24 +147,72 @@ class Admin:
                 f"These topics could lose data: {'; '.join(faults)}. Change them, or use another --prefix."
             )
 
+    def _configs(self, topics: Iterable[str]) -> dict[str, Any]:
+        """kafka-python drops the error codes, so a denial looks like a broker that has not heard of a new topic."""
+        resources = [ConfigResource("topic", topic) for topic in topics]
+        deadline = time.monotonic() + _CONFIGS_TIMEOUT_S
+        while True:
+            configs: dict[str, Any] = self._client.describe_configs(resources, config_filter="all")["topic"]
+            if not (unread := [resource.name for resource in resources if not configs.get(resource.name)]):
+                return configs
+            if time.monotonic() > deadline:
+                raise InputError(f"The settings of {', '.join(unread)} cannot be read. Allow DescribeConfigs there.")
+            time.sleep(0.1)
+
 
 def _described(topic: str, plan: TopicPlan) -> str:
     settings = "".join(f", {name}={value}" for name, value in plan.required.items())
     return f"{topic} (partitions={plan.partitions}{settings})"
 
 
-@contextmanager
-def _last_complaint() -> Iterator[list[str]]:
-    """kafka-python logs why a connection failed, and then raises only that it timed out."""
-    complaints: list[str] = []
+async def _refuse_if_unreachable(connection: Connection) -> None:
+    """Both clients retry even a wrong password, and then raise only that they gave up. One connection tells why."""
+    given = [(host, port) for host, port, _ in collect_hosts(connection.servers, randomize=False)]
+    if advertised := await _brokers_known_to(given, connection, f"Cannot connect to {connection.broker}"):
+        names = ",".join(f"{host}:{port}" for host, port in advertised)
+        failure = f"{connection.broker} sends its clients on to {names} (its advertised.listeners). Cannot connect"
+        await _brokers_known_to(advertised, connection, failure)
 
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            complaints.append(record.getMessage())
 
-    logger, collector = logging.getLogger("kafka"), Collector(logging.WARNING)
-    logger.addHandler(collector)
-    try:
-        yield complaints
-    finally:
-        logger.removeHandler(collector)
+async def _brokers_known_to(addresses: list[_Address], connection: Connection, failure: str) -> list[_Address]:
+    """Asks the first that answers. A broker that is just starting gets a few seconds."""
+    options = {name: value for name, value in connection.client_options().items() if name != "bootstrap_servers"}
+    deadline = time.monotonic() + _CONNECT_TIMEOUT_S
+    while True:
+        causes: list[BaseException] = []
+        for address in addresses:
+            try:
+                async with asyncio.timeout(_CONNECT_TIMEOUT_S):
+                    with closing(await create_conn(*address, **options)) as link:
+                        return [(host, port) for _, host, port, *_ in (await link.send(MetadataRequest([]))).brokers]
+            except (OSError, ValueError, async_errors.KafkaError) as error:
+                causes.append(error.__cause__ if isinstance(error.__cause__, ssl.SSLError) else error)
+        refusals = [cause for cause in causes if isinstance(cause, _REFUSALS)]
+        if refusals or time.monotonic() > deadline:
+            raise InputError(f"{failure}: {_explained((refusals or causes)[0], connection)}")
+        await asyncio.sleep(0.5)
+
+
+def _explained(error: BaseException, connection: Connection) -> str:
+    match error:
+        case ssl.SSLCertVerificationError():
+            reason = error.verify_message.rstrip(".")
+            return f"its certificate is not trusted ({reason}). Check --tls-ca and the host name."
+        case ssl.SSLError():
+            return f"TLS failed ({error.reason}). Check that this port speaks TLS, and --tls-cert if it wants one."
+        case async_errors.SaslAuthenticationFailed():
+            return f"it refused the SASL user name or password of {connection.sasl_username}."
+        case async_errors.UnsupportedSaslMechanismError() | async_errors.IllegalSaslStateError():
+            return f"it does not offer SASL {connection.sasl_mechanism} on this port. Check --sasl-mechanism."
+        case ConnectionRefusedError():
+            return "connection refused. Check the address, and that the broker is running."
+        case socket.gaierror():
+            return f"the host name does not resolve ({error.strerror})."
+        case TimeoutError():
+            return f"no answer in {_CONNECT_TIMEOUT_S} s. Check the address and the firewall."
+        case ConnectionError() | async_errors.KafkaConnectionError():
+            # A broker gives no reason to a client that speaks the wrong protocol.
+            wishes = ["a client certificate (--tls-cert)", "no TLS (--no-tls)"] if connection.tls else ["TLS (--tls)"]
+            wishes += [] if connection.sasl_mechanism else ["SASL (--sasl-mechanism)"]
+            return f"it closed the connection. It may want {' or '.join(wishes)}."
+    return f"{error}. Check the address, and the TLS and SASL settings."
