@@ -1,0 +1,47 @@
+"""Gradient-boosted trees, by XGBoost."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import xgboost
+
+from models.kernels import Array
+from models.learners import Matrix
+
+# One thread, so that a model does not depend on the machine and does not spin beside the stream's own threads.
+_RUNTIME = {"nthread": 1, "verbosity": 0}
+_DEFAULTS = {
+    "objective": "binary:logistic",
+    "rounds": 100,
+    "max_depth": 5,
+    "eta": 0.1,
+    "max_bin": 64,
+    "min_child_weight": 10,
+    "lambda": 10,
+}
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    booster: xgboost.Booster
+
+    @classmethod
+    def train(cls, matrix: Matrix, labels: Array, weights: Array | None = None, **parameters: Any) -> Self:
+        chosen: dict[str, Any] = _RUNTIME | _DEFAULTS | parameters
+        rounds = chosen.pop("rounds")
+        return cls(xgboost.train(chosen, xgboost.DMatrix(matrix, labels, weight=weights, nthread=1), rounds))
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        return cls(xgboost.Booster(_RUNTIME, model_file=bytearray(stored)))
+
+    def to_bytes(self) -> bytes:
+        return bytes(self.booster.save_raw("ubj"))
+
+    def log_odds(self, matrix: Matrix) -> Array:
+        return np.asarray(self.booster.inplace_predict(matrix, predict_type="margin"))
+
+    def contributions(self, rows: Array) -> Array:
+        # The last column is the average case itself.
+        return self.booster.predict(xgboost.DMatrix(rows, nthread=1), pred_contribs=True)[:, :-1]
