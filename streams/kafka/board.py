@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from aiokafka.errors import KafkaError
 
+from streams.errors import InputError
 from streams.kafka.admin import Admin
 from streams.kafka.connection import Connection
 from streams.kafka.failures import is_passing
@@ -31,6 +32,7 @@ class Board:
     def __init__(self, connection: Connection, admin: Admin, topic: str) -> None:
         self._connection, self._admin, self._topic = connection, admin, topic
         self._position: int | None = None
+        self.loaded = asyncio.Event()  # up to the first transaction that is still open
         self._packed: dict[str, bytes] = {}
         self._decoded: dict[str, Any] = {}
 
@@ -65,7 +67,12 @@ class Board:
 
     async def _follow(self) -> None:
         async with open_reader(self._connection, self._topic, 0) as reader:
-            reader.seek(await reader.first_offset() if self._position is None else self._position)
+            if self._position and self._position > await reader.stable_end():
+                raise InputError(
+                    f"{self._topic} was recreated or truncated. Start again under a new --prefix and --state."
+                )
+            # Compaction can move the first offset.
+            reader.seek(max(await reader.first_offset(), self._position or 0))
             while True:
                 fetch = await reader.fetch(_FOLLOW_INTERVAL_S)
                 for record in fetch.records:
@@ -73,5 +80,7 @@ class Board:
                     self._packed[key] = record.value
                     self._decoded.pop(key, None)
                 self._position = fetch.position
+                if not fetch.backlog:
+                    self.loaded.set()
                 if fetch.records and not fetch.backlog:
                     await asyncio.sleep(_FOLLOW_INTERVAL_S)

@@ -40,7 +40,8 @@ class Deployment(msgspec.Struct):
 async def join_deployment(
     connection: Connection, admin: Admin, board: Board, topics: Topics, settings: Settings, warm_start: Path | None
 ) -> Deployment:
-    await board.catch_up()
+    # Not `catch_up`: a transaction that this worker left open when it died ends only once it has been fenced.
+    await board.loaded.wait()
     while not (deployment := board.get(DEPLOYMENT, Deployment)):
         try:
             await _found(connection, admin, board, topics, settings, warm_start)
@@ -87,7 +88,7 @@ async def _found(
         await board.catch_up()
         if board.get(DEPLOYMENT, Deployment):
             return
-        if any(admin.group_offsets(topics.prefix).get((topics.inbox(role), 0), 0) > 0 for role in shard_counts(1)):
+        if any(admin.end_offsets([topics.inbox("sessions")]).values()):
             raise InputError(f"{topics.board} was trimmed or recreated. Start again under a new --prefix and --state.")
         shards = admin.partition_counts([topics.inbox("sessions")])[topics.inbox("sessions")]
         deployment = Deployment(
