@@ -88,6 +88,10 @@ class App:
         """Leaves the group, unless the membership is static."""
         await self._faust.stop()
 
+    async def rejoin(self) -> None:
+        """If this worker leads the group, the partitions are shared out anew."""
+        await self._faust.consumer.rejoin()
+
     async def check(self) -> None:
         """Raise what has gone wrong with Faust or with the membership, if anything."""
         if self._faust.crashed:
@@ -144,7 +148,14 @@ class _MembershipConsumer(driver.Consumer):  # type: ignore[misc]
 
     async def check_membership(self) -> None:
         """Polling tells aiokafka that the worker is alive, and raises the group's errors."""
-        await self._thread.call_thread(self._thread._ensure_consumer().getmany)
+        consumer = self._thread._ensure_consumer()
+        if (coordination := consumer._coordinator._coordination_task).done():
+            # aiokafka never starts it again, and would raise an ordinary Kafka error at every poll.
+            raise RuntimeError("The worker has dropped out of its group for good") from coordination.exception()
+        await self._thread.call_thread(consumer.getmany)
+
+    async def rejoin(self) -> None:
+        await self._thread.call_thread(self._thread._ensure_consumer()._coordinator.request_rejoin)
 
 
 class _Transport(driver.Transport):  # type: ignore[misc]

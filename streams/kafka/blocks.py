@@ -9,7 +9,8 @@ import pyarrow as pa
 from state.packing import pack, unpack
 from streams.kafka.topics import MAX_MESSAGE_BYTES
 
-# The sum of the end offsets that a drain must reach, and its wall time. A later drain's is larger, and covers it.
+# How far the session shards' topic had come when a drain began, and the wall time. A later drain's is larger, and
+# covers it. The input's offsets would not do: they start again when a topic is recreated.
 DrainId = tuple[int, int]
 NO_DRAIN: DrainId = (-1, 0)
 

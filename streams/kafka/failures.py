@@ -15,6 +15,8 @@ _LASTING_CODES = {
     async_errors.TransactionalIdAuthorizationFailed.errno,
     async_errors.SaslAuthenticationFailed.errno,
     async_errors.InvalidTransactionTimeout.errno,
+    async_errors.InvalidSessionTimeoutError.errno,
+    async_errors.InconsistentGroupProtocolError.errno,
 }
 
 

@@ -12,7 +12,7 @@ from state.store import Store
 from streams.errors import InputError
 from streams.kafka.admin import Admin, Partition
 from streams.kafka.app import App
-from streams.kafka.blocks import DrainId, DrainRequest
+from streams.kafka.blocks import DrainRequest
 from streams.kafka.board import DRAINED, Board
 from streams.kafka.changelog import drop_local_copy
 from streams.kafka.connection import Connection
@@ -20,6 +20,7 @@ from streams.kafka.deployment import claim_store, join_deployment, refuse_replay
 from streams.kafka.failures import KAFKA_ERRORS, is_passing
 from streams.kafka.outbox import Outbox
 from streams.kafka.runner import Resources, Runner
+from streams.kafka.tasks.router import progress_of_routers
 from streams.kafka.tasks.task import Context
 from streams.kafka.topics import DEFAULT_PARTITIONS, Topics, shard_counts, source_name
 from streams.kafka.writer import open_writer
@@ -86,7 +87,13 @@ class Worker:
         connection, topics, options = self._connection, self._topics, self._options
         deployment = await join_deployment(connection, admin, board, topics, self._settings, options.warm_start)
         if counts[topics.inbox("sessions")] != deployment.shards:
-            raise InputError(f"The internal topics of {topics.prefix} were given more partitions. Use a new --prefix.")
+            raise self._resharded()
+        counts.update(admin.partition_counts(topics.inputs))
+        if gone := progress_of_routers(board).keys() - self._sources(counts):
+            raise InputError(
+                f"{min(gone)} has gone, and sessions would wait for it for ever. Give its topic as many partitions as "
+                "it had and pass --skip-lost-input, or start again under a new --prefix and --state."
+            )
         claim_store(store, deployment)
         context = Context(self._settings, topics, deployment, board, counts)
         if options.drain:
@@ -94,7 +101,11 @@ class Worker:
 
         async def notice_new_partitions() -> None:
             try:
-                counts.update(await asyncio.to_thread(admin.partition_counts, counts))
+                # When a static leader of the group restarts, it is not told that it leads, and stops watching for them.
+                if not self.waiting_for() and self._sources(counts) - progress_of_routers(board).keys():
+                    await app.rejoin()
+                growable = [topic for topic, plan in topics.plans(deployment.shards).items() if not plan.exact]
+                counts.update(await asyncio.to_thread(admin.partition_counts, growable))
             except KAFKA_ERRORS as error:
                 logger.debug("Cannot describe the topics: %r", error)
 
@@ -109,7 +120,7 @@ class Worker:
             await app.start()
             while not self.drained:
                 await self._supervise(app, resources)
-                self.drained = bool(context.drain and (board.get(DRAINED, DrainId) or ()) >= context.drain.id)
+                self.drained = bool(context.drain and (board.get(DRAINED, tuple[int, int]) or ()) >= context.drain.id)
                 await asyncio.sleep(0.05)
         finally:
             self._assigned = None
@@ -138,15 +149,25 @@ class Worker:
         lost = [self.runners.pop(partition) for partition in self.runners.keys() - assigned]
         await asyncio.gather(*(runner.stop() for runner in lost))
         for role, count in shard_counts(resources.context.deployment.shards).items():
+            if any(topic == self._topics.inbox(role) and shard >= count for topic, shard in assigned):
+                raise self._resharded()
             for shard in range(count):
                 if (self._topics.inbox(role), shard) not in assigned:
                     drop_local_copy(resources.store, role, shard)
         for partition in sorted(assigned - self.runners.keys()):
             self.runners[partition] = Runner(resources, self._roles[partition[0]], partition)
 
+    def _sources(self, counts: dict[str, int]) -> set[str]:
+        return {source_name(topic, number) for topic in self._topics.inputs for number in range(counts[topic])}
+
+    def _resharded(self) -> InputError:
+        prefix = self._topics.prefix
+        return InputError(f"The internal topics of {prefix} were given more partitions. Use a new --prefix.")
+
     async def _request_drain(self, admin: Admin, counts: dict[str, int]) -> DrainRequest:
+        drain_id = sum(admin.end_offsets([self._topics.inbox("sessions")]).values()), time.time_ns()
         ends = {source_name(*partition): end for partition, end in admin.end_offsets(self._topics.inputs).items()}
-        request, outbox = DrainRequest((sum(ends.values()), time.time_ns()), ends), Outbox(counts)
+        request, outbox = DrainRequest(drain_id, ends), Outbox(counts)
         outbox.broadcast(self._topics.inbox("sessions"), request)
         async with open_writer(self._connection) as writer:
             await writer.send(outbox)

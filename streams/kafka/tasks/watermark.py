@@ -45,6 +45,8 @@ class Watermark(msgspec.Struct):
     def request_drain(self, request: DrainRequest) -> None:
         if request.id > (self.drain.id if self.drain else self.drained):
             self.drain = request
+            # These positions could be in a topic that has been recreated since.
+            self.statuses = {name: msgspec.structs.replace(old, position=-1) for name, old in self.statuses.items()}
 
     def release_until_us(self) -> int:
         """Events after this could still be overtaken by a source's backlog."""
