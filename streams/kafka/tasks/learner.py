@@ -34,6 +34,7 @@ class _Progress(msgspec.Struct):
     clock_us: int = NEVER
     drained: dict[int, DrainId] = {}  # by item shard
     buy_lag: BuyLag = msgspec.field(default_factory=BuyLag)
+    buy_delay_us: int = 0  # the setting under which that was measured
 
 
 class Learner(Task):
@@ -43,6 +44,8 @@ class Learner(Task):
         self._context = context
         self._stage = LearningStage(saved)
         self._progress = msgspec.json.decode(saved.get(_PROGRESS_KEY, b"{}"), type=_Progress)
+        if self._progress.buy_delay_us != context.settings.buy_delay_us:
+            self._progress.buy_lag, self._progress.buy_delay_us = BuyLag(), context.settings.buy_delay_us
         self._leaders = under(_LEADERS_PREFIX, saved)  # packed, by day and shard
         self._unsaved: Delta = {}
         self._trainer = ThreadPoolExecutor(1)
@@ -66,8 +69,11 @@ class Learner(Task):
         self._train()
         self._publish_trending(sorted(changed_days), outbox)
         drained = min(progress.drained.get(shard, NO_DRAIN) for shard in range(self._context.deployment.shards))
-        self._post(outbox, {MODEL: self._stage.model, DRAINED: drained})
-        if outbox.messages or wall_us - self._posted_at_us >= _POST_INTERVAL_US:
+        # Workers exit on word of the drain, which would throw away a model that is being trained.
+        self._post(outbox, {MODEL: self._stage.model} | ({} if self._training else {DRAINED: drained}))
+        # Until every item shard has sent its leaders, a warm start's popular items are the better ones.
+        has_heard_all = len(progress.drained) == self._context.deployment.shards
+        if has_heard_all and (outbox.messages or wall_us - self._posted_at_us >= _POST_INTERVAL_US):
             self._post(outbox, {POPULAR: self._popular(), BUY_LAG: progress.buy_lag})
             self._posted_at_us = wall_us
 
@@ -104,7 +110,8 @@ class Learner(Task):
         if self._training and self._training.done():
             self._stage.install(self._training.result())
             self._training = None
-        if not self._training and (training := self._stage.training_due(self._progress.clock_us)):
+        clock_us = self._progress.clock_us
+        if not self._training and clock_us != NEVER and (training := self._stage.training_due(clock_us)):
             self._training = self._trainer.submit(training.run)
 
     def _ranking(self, day: int) -> _Ranking:
