@@ -53,7 +53,7 @@ class Committer:
         with_offset = self._is_behind() and time.monotonic() - self._group_offset_at >= _QUIET_INTERVAL_S
         if outbox.messages or with_offset or self.log.has_work:
             await self._commit(outbox, with_offset=with_offset)
-        if with_offset and time.monotonic() - self._deleted_at >= _DELETE_INTERVAL_S:
+        if time.monotonic() - self._deleted_at >= _DELETE_INTERVAL_S:
             await self._delete_what_is_done()
 
     async def finish(self) -> None:
@@ -85,7 +85,8 @@ class Committer:
     async def _delete_what_is_done(self) -> None:
         """5. Blocks that have been counted, and deltas that a snapshot covers."""
         self._deleted_at = time.monotonic()
-        read = {} if self._target.is_input else {self._target.partition: self._position.offset}
+        # The position itself may not have been committed yet.
+        read = {} if self._target.is_input else {self._target.partition: self._group_offset or 0}
         for partition, offset in (read | self.log.deletable).items():
             if offset > self._deleted.get(partition, 0):
                 try:
