@@ -48,6 +48,8 @@ def _verdict(found: "Status") -> str:
     if not found.workers:
         return f"Not running: no workers, {counted(found.unread, 'input message')} waiting."
     workers = counted(found.workers, "worker")
+    if not found.is_moving:
+        return f"Not running: {workers} in the group but stopped, stuck or restoring, {waiting}."
     rates = f"reading {found.read_a_second:,.0f} messages a second of {found.arriving_a_second:,.0f} arriving"
     if not found.unread and not found.unread_blocks:
         return f"Keeping up: {workers}, {found.arriving_a_second:,.0f} messages a second."

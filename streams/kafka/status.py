@@ -23,6 +23,7 @@ _BOARD_TIMEOUT_S = 10
 
 class Status(NamedTuple):
     workers: int
+    is_moving: bool  # running workers send heartbeats, but a static one stays in the group for a while after it stops
     unread: int  # messages that were in the input topics when the watch began, and are still unread at its end
     unread_blocks: int  # the same for the internal topics
     read_a_second: float
@@ -64,10 +65,12 @@ async def _watch(admin: Admin, board: Board, topics: Topics, inputs: list[str]) 
     await asyncio.sleep(_WATCH_S)
     later_ends, after = admin.end_offsets(inputs), admin.group_offsets(topics.prefix)
     seconds = time.monotonic() - started
+    is_moving = after != before or not admin.end_offsets(internal).items() <= ends.items()
     unread = {partition: max(end - max(after.get(partition, 0), 0), 0) for partition, end in ends.items()}
     routers = progress_of_routers(board).values()
     return Status(
         workers=admin.group_size(topics.prefix),
+        is_moving=is_moving,
         unread=sum(count for (topic, _), count in unread.items() if topic in inputs),
         unread_blocks=sum(count for (topic, _), count in unread.items() if topic in internal),
         read_a_second=sum(after.get(partition, 0) - before.get(partition, 0) for partition in later_ends) / seconds,
