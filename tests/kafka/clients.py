@@ -1,8 +1,13 @@
 """A shop's own producer and consumer, which share no code with the worker's."""
 
 import asyncio
+from contextlib import contextmanager
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from tests.kafka import aborted_lists
+
+aborted_lists.correct()
 
 
 def send(address, messages, **options):
@@ -42,3 +47,23 @@ def read_committed(address, topic):
             return [message for messages in found.values() for message in messages]
 
     return asyncio.run(run())
+
+
+@contextmanager
+def transaction_to_abort(address, topic, value):
+    """Open on the first partition for the length of the block."""
+
+    async def begin():
+        producer = AIOKafkaProducer(bootstrap_servers=address, transactional_id=f"{topic}.aborter")
+        await producer.start()
+        await producer.begin_transaction()
+        await producer.send_and_wait(topic, value, partition=0)
+        return producer
+
+    with asyncio.Runner() as runner:
+        producer = runner.run(begin())
+        try:
+            yield
+        finally:
+            runner.run(producer.abort_transaction())
+            runner.run(producer.stop())

@@ -12,29 +12,35 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import msgspec
-from kafka.admin import KafkaAdminClient
+from kafka import TopicPartition
+from kafka.admin import KafkaAdminClient, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
+from streams.kafka import blocks
 from streams.kafka.topics import Topics
 from tests.broker import HOST, unique_name
 from tests.kafka import clients
+from tests.kafka.forking import Forked
 
 ROOT = Path(__file__).resolve().parents[2]
 CLICKWAKE = [str(Path(sys.executable).with_name("clickwake"))]
-PATIENCE_S = 150
+LAUNCHER = [sys.executable, "-m", "tests.kafka.launcher"]
+PATIENCE_S = int(os.environ.get("KAFKA_TEST_PATIENCE_S", 150))
 
 
 class Worker:
     def __init__(self, command, log, state):
         self.state, self._log, self.port = state, log, _free_port()
+        command = [*map(str, command), "--metrics-port", str(self.port)]
         with log.open("wb") as output:
-            self.process = subprocess.Popen(
-                [*map(str, command), "--metrics-port", str(self.port)],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                env=os.environ | {"PYTHONPATH": str(ROOT)},
-            )
+            # Forking after these imports is safe only on Linux.
+            if command[1] == "-m" and sys.platform == "linux":
+                self.process = Forked(command[2], command[3:], log)
+            else:
+                environment = os.environ | {"PYTHONPATH": str(ROOT)}
+                self.process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
+                )
         self.watched = True  # whether its exit is a surprise
 
     @property
@@ -63,6 +69,10 @@ class Worker:
         """The sum over its partitions."""
         wanted = (s for s in self.samples() if s.name == f"clickwake_{name}" and labels.items() <= s.labels.items())
         return sum(sample.value for sample in wanted)
+
+    def watermarks(self):
+        """Of its session shards, in epoch seconds and a moment too late."""
+        return [time.time() - s.value for s in self.samples() if s.name == "clickwake_watermark_delay_seconds"]
 
     def partitions(self):
         return {s.labels["partition"] for s in self.samples() if s.name == "clickwake_lag"}
@@ -118,13 +128,13 @@ class Site:
 
     def create_topic(self, name, partitions=1, configs=None):
         self.admin.create_topics({name: {"num_partitions": partitions, "configs": configs or {}}})
-        self.wait_until(lambda: len(self.admin.describe_topics([name])[0]["partitions"]) == partitions)
+        self.wait_until(lambda: self.partition_count(name) == partitions)
 
     def create_inputs(self, clicks=1, buys=1):
         self.create_topic(self.topics.clicks, clicks)
         self.create_topic(self.topics.buys, buys)
 
-    def start(self, *options, name="a", static=True, program=CLICKWAKE):
+    def start(self, *options, name="a", static=True, program=LAUNCHER):
         """A worker of a name takes up the state directory of the last one. If static, also its place in the group."""
         state = self.folder / f"state-{name}"
         command = [*program, "run", "--broker", self.broker.address, "--prefix", self.topics.prefix, "--state", state]
@@ -151,12 +161,12 @@ class Site:
         assert "Ready" not in worker.log
         return worker.log.splitlines()[-1]
 
-    def command(self, name, *arguments):
-        """The standard output of another command that talks to the broker."""
+    def command(self, name, *arguments, exit_code=0):
+        """The output of another command that talks to the broker, or its complaint."""
         command = [*CLICKWAKE, name, "--broker", self.broker.address, *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, check=False)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        assert done.returncode == exit_code, done.stderr
+        return done.stderr if exit_code else done.stdout
 
     def produce(self, *arguments):
         return self.command("produce", *arguments, *self.input_options)
@@ -167,15 +177,45 @@ class Site:
     def send(self, values, *, topic=None, partition=0, **producer_options):
         """Each value is an event as a dict, or what to send as it is."""
         encoded = [msgspec.json.encode(value) if isinstance(value, dict) else value for value in values]
-        messages = [(topic or self.topics.clicks, partition, None, value) for value in encoded]
+        # aiokafka sends no message that has neither key nor value.
+        messages = [(topic or self.topics.clicks, partition, None if value else b"key", value) for value in encoded]
         clients.send(self.broker.address, messages, **producer_options)
+
+    def spread(self, events):
+        """Send events without keys, each to the next partition of its topic, so that sessions are torn apart."""
+        counts = {topic: self.partition_count(topic) for topic in self.topics.inputs}
+        topics = (self.topics.buys if event.get("type") == "buy" else self.topics.clicks for event in events)
+        messages = [
+            (topic, number % counts[topic], None, msgspec.json.encode(event))
+            for number, (topic, event) in enumerate(zip(topics, events, strict=True))
+        ]
+        clients.send(self.broker.address, messages)
+
+    def partition_count(self, topic):
+        return len(self.admin.describe_topics([topic])[0]["partitions"])
+
+    def offsets(self, topic, which=OffsetSpec.LATEST):
+        wanted = [TopicPartition(topic, number) for number in range(self.partition_count(topic))]
+        found = self.admin.list_partition_offsets(dict.fromkeys(wanted, which))
+        return [found[partition].offset for partition in wanted]
+
+    def trim(self, topic):
+        """As retention would, of every record."""
+        self.admin.delete_records({TopicPartition(topic, n): end for n, end in enumerate(self.offsets(topic))})
+
+    def delete_topic(self, name):
+        self.admin.delete_topics([name])
+        self.wait_until(lambda: name not in self.admin.list_topics())
 
     def messages(self, topic):
         """All that is committed."""
         return clients.read_committed(self.broker.address, topic)
 
+    def values(self, topic):
+        return [msgspec.json.decode(message.value) for message in self.messages(topic)]
+
     def records(self, output):
-        return [msgspec.json.decode(message.value) for message in self.messages(self.topics.output(output))]
+        return self.values(self.topics.output(output))
 
     def latest(self, output):
         """What compaction leaves."""
@@ -194,6 +234,16 @@ class Site:
             assert time.monotonic() < deadline, "waited in vain:\n" + "\n".join(w.log for w in self.workers)
             time.sleep(0.1)
         return value
+
+    def wait_until_idle(self):
+        """Until every router's latest word is that its partition is silent."""
+
+        def all_idle():
+            heard = (blocks.decode(message.value) for message in self.messages(self.topics.inbox("sessions")))
+            idle = {status.source: status.idle for status in heard if isinstance(status, blocks.SourceStatus)}
+            return sum(idle.values()) == sum(map(self.partition_count, self.topics.inputs))
+
+        self.wait_until(all_idle)
 
     def wait_for(self, output, count):
         """The records of an output, once there are at least so many."""
