@@ -25,7 +25,8 @@ from tests.kafka.forking import Forked
 ROOT = Path(__file__).resolve().parents[2]
 CLICKWAKE = [str(Path(sys.executable).with_name("clickwake"))]
 LAUNCHER = [sys.executable, "-m", "tests.kafka.launcher"]
-PATIENCE_S = int(os.environ.get("KAFKA_TEST_PATIENCE_S", 150))
+HURRIED = [sys.executable, "-m", "tests.kafka.hurried"]
+PATIENCE_S = 150
 
 
 class Worker:

@@ -5,6 +5,7 @@ from kafka.admin import OffsetSpec
 from state.store import Store
 from streams.state_keys import shard_prefix
 from tests.kafka import logs
+from tests.kafka.harness import HURRIED
 from tests.kafka.logs import event, passers_by
 
 SESSIONS = 100_000
@@ -18,7 +19,7 @@ def test_closed_sessions_leave_nothing_behind(site):
     topics, changelog = site.topics, site.topics.changelog("sessions")
     site.create_inputs()
     site.send([event(f"visitor-{number}", 0) for number in range(SESSIONS)])
-    worker = site.start("--counts-only")
+    worker = site.start("--counts-only", program=HURRIED)
     site.wait_until(lambda: worker.metric("open_sessions") == SESSIONS)
     assert any(b"visitor-" in message.value for message in site.messages(changelog))
 
@@ -26,7 +27,7 @@ def test_closed_sessions_leave_nothing_behind(site):
     site.wait_until(lambda: worker.metric("open_sessions") == 2)
     worker.stop()
     # A restart weighs the state anew, which makes the next snapshot due.
-    worker = site.start("--counts-only")
+    worker = site.start("--counts-only", program=HURRIED)
     site.wait_until(lambda: not any(b"visitor-" in message.value for message in site.messages(changelog)))
     assert size_of(site, changelog) < 3_000_000
     for role in ("sessions", "items", "learning"):

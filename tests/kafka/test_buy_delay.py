@@ -2,9 +2,8 @@
 
 import re
 
-import pytest
-
 from tests.kafka import logs
+from tests.kafka.harness import HURRIED
 from tests.kafka.logs import event
 
 VISITORS_AN_HOUR = 600
@@ -20,46 +19,42 @@ def hour(number):
     return clicks, buys
 
 
-def send_hour(site, worker, number):
-    """Its buys come once the sessions' clock has followed the clicks to its end."""
+def send_hour(site, worker, number, *, closing=0):
+    """Its buys come once the sessions' clock has followed the clicks to its end, and has closed so many."""
     clicks, buys = hour(number)
     site.spread(clicks)
     site.wait_until(lambda: min(worker.watermarks(), default=0) > logs.time_of(clicks[-1]).timestamp() - 120)
+    site.wait_until(lambda: len(site.records("sessions")) >= closing)
     before = worker.metric("events_total")
     site.spread(buys)
     site.wait_until(lambda: worker.metric("events_total") == before + len(buys))
     return clicks + buys
 
 
-@pytest.fixture
-def shop(site):
+def test_status_names_the_cure_and_no_model_learns_the_false_labels(site):
     site.create_inputs()
-    return site
-
-
-def test_status_names_the_cure_and_no_model_learns_the_false_labels(shop):
-    worker = shop.start()
-    send_hour(shop, worker, 0)
-    shop.wait_until(lambda: "--buy-delay" in worker.log)
-    assert worker.metric("missed_buys_ratio") > 0.3
+    worker = site.start(program=HURRIED)
+    send_hour(site, worker, 0, closing=280)
+    site.wait_until(lambda: "--buy-delay" in worker.log and worker.metric("missed_buys_ratio") > 0.4)
     worker.stop()
-    shop.drain()
-    status = shop.status()
+    site.drain()
+    status = site.status()
     assert "No purchase model yet" in status
     delay = re.search(r"Set --buy-delay (\w+)\.", status)[1]
     assert delay == "75m"
 
-    shop.spread(sorted((event for part in hour(3) for event in part), key=logs.time_of))
-    shop.drain("--buy-delay", delay)
-    status = shop.status()
+    site.spread(sorted((event for part in hour(3) for event in part), key=logs.time_of))
+    site.drain("--buy-delay", delay)
+    status = site.status()
     assert "--buy-delay" not in status
     assert "Model " in status
 
 
-def test_with_the_delay_the_result_is_a_replays(shop, tmp_path):
-    worker = shop.start("--buy-delay", "75m")
-    events = send_hour(shop, worker, 0) + send_hour(shop, worker, 1)
+def test_with_the_delay_the_result_is_a_replays(site, tmp_path):
+    site.create_inputs()
+    worker = site.start("--buy-delay", "75m", program=HURRIED)
+    events = send_hour(site, worker, 0) + send_hour(site, worker, 1)
     assert worker.metric("missed_buys_ratio") == 0
     worker.stop()
-    shop.drain("--buy-delay", "75m")
-    logs.assert_like_replay(shop, logs.replay(tmp_path, events))
+    site.drain("--buy-delay", "75m")
+    logs.assert_like_replay(site, logs.replay(tmp_path, events))

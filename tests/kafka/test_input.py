@@ -98,6 +98,8 @@ def test_five_and_two_partitions_and_more_added_while_running(site, week):
     first, second = logs.pieces(events, 2)
     site.create_inputs(5, 2)
     site.spread(first)
+    # Apache Kafka does not tell a static member that comes back that it leads the group.
+    site.start_ready().stop()
     worker = site.start_ready()
     site.admin.create_partitions({site.topics.clicks: 6, site.topics.buys: 3})
     site.wait_until(lambda: {f"{site.topics.clicks}-5", f"{site.topics.buys}-2"} <= worker.partitions())

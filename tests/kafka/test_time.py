@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from tests.kafka import logs
+from tests.kafka.harness import HURRIED
 from tests.kafka.logs import event, passers_by
 
 SHORT_GAP = ["--gap", "1s", "--grace", "0"]
@@ -40,7 +41,7 @@ def test_traffic_on_one_of_three_partitions_closes_its_sessions_and_later_buys_c
     site.create_inputs(3, 1)
     bought = [event("early", 1, item, type="buy") for item in "pq"]
     site.send([event("early", 0, "a"), *bought, *passers_by(120)], partition=1)
-    worker = site.start()
+    worker = site.start(program=HURRIED)
     (closed,) = site.wait_for("sessions", 1)
     assert (closed["session"], closed["bought"]) == ("early", ["p", "q"])
 
@@ -57,7 +58,7 @@ def test_traffic_on_one_of_three_partitions_closes_its_sessions_and_later_buys_c
 
 def test_a_pause_longer_than_the_gap_splits_no_session(site):
     site.create_inputs()
-    worker = site.start_ready("--gap", "4s", "--grace", "0")
+    worker = site.start_ready("--gap", "4s", "--grace", "0", program=HURRIED)
     site.wait_until_idle()
     site.send([event("s", 0, "a")])
     site.wait_for("scores", 1)
