@@ -40,7 +40,7 @@ class Fitted(NamedTuple):
     dimensions: int
     threshold: float
     validation_f1: float
-    seconds: float  # to train, and to score the validation part; not to make features
+    seconds: float  # of CPU, to train and to score the validation part; not to make features
 
 
 def fit(system: System, features: Features, split: Split, max_train: int) -> Fitted:
@@ -59,9 +59,9 @@ def fit(system: System, features: Features, split: Split, max_train: int) -> Fit
 def train_model(recipe: Recipe, features: Features, rows: Array) -> tuple[Learner, int, float]:
     """The model, its dimensions and the seconds that its learner took."""
     matrix, learner = features.matrix(recipe.system.groups, recipe.k, rows), learner_class(recipe.system.learner)
-    started = time.perf_counter()
+    started = time.process_time()
     model = learner.train(matrix, features.sessions.purchased[rows], **recipe.parameters)
-    return model, matrix.shape[1], time.perf_counter() - started
+    return model, matrix.shape[1], time.process_time() - started
 
 
 def predict(model: Learner, recipe: Recipe, features: Features, rows: Array) -> tuple[Array, float]:
@@ -69,9 +69,9 @@ def predict(model: Learner, recipe: Recipe, features: Features, rows: Array) -> 
     scores, seconds = [], 0.0
     for batch in batches(rows):
         matrix = features.matrix(recipe.system.groups, recipe.k, batch)
-        started = time.perf_counter()
+        started = time.process_time()
         scores.append(model.log_odds(matrix))
-        seconds += time.perf_counter() - started
+        seconds += time.process_time() - started
     return np.concatenate(scores), seconds
 
 
