@@ -7,6 +7,7 @@ the position in its own state, and hands every fetch to its role's agent.
 import asyncio
 import time
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,7 +30,7 @@ _NEW_PARTITIONS_NOTICED_MS = 5000
 class _Turn(NamedTuple):
     task: Task
     fetch: Fetch
-    outbox: asyncio.Future[Outbox]
+    done: asyncio.Future[Future[Outbox]]
 
 
 class App:
@@ -70,6 +71,12 @@ class App:
 
         self._faust.on_partitions_assigned.connect(assigned)
 
+    def before_rebalance(self, prepare: Callable[[], Awaitable[None]]) -> None:
+        async def revoked(_app: Any, _partitions: set[Any], **_: Any) -> None:
+            await prepare()
+
+        self._faust.on_partitions_revoked.connect(revoked)
+
     def every(self, seconds: float, action: Callable[[], Awaitable[None]]) -> None:
         async def timer(_app: Any) -> None:
             await action()
@@ -79,7 +86,7 @@ class App:
     async def process(self, role: str, task: Task, fetch: Fetch) -> Outbox:
         turn = _Turn(task, fetch, asyncio.get_running_loop().create_future())
         await self._channels[role].put(turn)
-        return await turn.outbox
+        return (await turn.done).result()
 
     async def start(self) -> None:
         await self._faust.start()
@@ -99,19 +106,23 @@ class App:
         await self._faust.consumer.check_membership()
 
     def _agent_function(self) -> Callable[[AsyncIterable[_Turn]], Awaitable[None]]:
+        """Each agent works on a thread of its own, so commits and the other agents go on meanwhile."""
+        thread = ThreadPoolExecutor(1)
+
         async def take_turns(turns: AsyncIterable[_Turn]) -> None:
-            async for task, fetch, answer in turns:
-                outbox = Outbox(self._partition_counts)
-                if answer.cancelled():
-                    continue
-                try:
-                    task.process(fetch, time.time_ns() // 1000, outbox)
-                    answer.set_result(outbox)
-                except Exception as error:
-                    # The runner decides. Faust would restart the agent and go on with a half-changed task.
-                    answer.set_exception(error)
+            async for turn in turns:
+                working = thread.submit(self._outbox_of, turn.task, turn.fetch)
+                await asyncio.wait([asyncio.wrap_future(working)])
+                # An error is the runner's to handle. Faust would restart the agent and go on with a half-changed task.
+                if not turn.done.cancelled():
+                    turn.done.set_result(working)
 
         return take_turns
+
+    def _outbox_of(self, task: Task, fetch: Fetch) -> Outbox:
+        outbox = Outbox(self._partition_counts)
+        task.process(fetch, time.time_ns() // 1000, outbox)
+        return outbox
 
 
 class _TurnChannel(faust.Channel):  # type: ignore[misc]

@@ -54,12 +54,11 @@ class Committer:
         if outbox.messages or with_offset or self.log.has_work:
             await self._commit(outbox, with_offset=with_offset)
         if time.monotonic() - self._deleted_at >= _DELETE_INTERVAL_S:
-            await self._delete_what_is_done()
+            await self.delete_what_is_done()
 
-    async def finish(self) -> None:
+    async def commit_position(self) -> None:
         if self._is_behind():
             await self._commit(Outbox({}), with_offset=True)
-        await self._delete_what_is_done()
 
     def _is_behind(self) -> bool:
         return self._position.offset != self._group_offset
@@ -82,7 +81,7 @@ class Committer:
         target.times.count += 1
         target.times.seconds += time.monotonic() - started
 
-    async def _delete_what_is_done(self) -> None:
+    async def delete_what_is_done(self) -> None:
         """5. Blocks that have been counted, and deltas that a snapshot covers."""
         self._deleted_at = time.monotonic()
         # The position itself may not have been committed yet.

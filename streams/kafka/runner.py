@@ -30,6 +30,7 @@ TASKS = {"router": Router, "sessions": SessionShard, "items": ItemShard, "learni
 TURN_INTERVALS_S = {"router": 0.05, "sessions": 0.05, "items": 0.25, "learning": 0.25}
 _LONGEST_WAIT_S = 0.5
 _RETRY_AFTER_S = 2.0
+_HAND_OVER_S = 10.0
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class Runner:
         self._resources, self.role, self.partition = resources, role, partition
         self._name = source_name(*partition)
         self._stopping = asyncio.Event()
+        self._is_held = self._is_waiting = False
         self.turned_at: float | None = None  # None until it has restored
         self.readings: Readings = {}
         self.commit_times = CommitTimes()
@@ -59,12 +61,26 @@ class Runner:
         """Lets a runner that is ready commit what it has done. One that is stuck is cut off, which is safe too."""
         self._stopping.set()
         if self.turned_at is not None:
-            await asyncio.wait([self.running], timeout=10)
+            await asyncio.wait([self.running], timeout=_HAND_OVER_S)
         self.running.cancel()
         await asyncio.wait([self.running])
 
+    async def hold(self) -> None:
+        """Commit and wait, so that a new owner's fence finds no transaction to abort."""
+        self._is_held = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HAND_OVER_S):
+                while self._is_held and self.turned_at is not None and not self._is_waiting:
+                    await asyncio.sleep(0.01)
+
+    def release(self) -> None:
+        self._is_held = False
+
     async def _run_until_stopped(self) -> None:
         while not self._stopping.is_set():
+            if self._is_held:
+                await self._rest(0.02)
+                continue
             try:
                 await self._run()
             except Exception as error:
@@ -95,10 +111,14 @@ class Runner:
             await self._take_turns(task, reader, Committer(task, writer, log, position, target))
 
     async def _take_turns(self, task: Task, reader: Reader, committer: Committer) -> None:
-        wait_s = 0.0
+        # Restored during a rebalance, it has nothing to commit, and may not be the owner any more.
+        wait_s, self._is_waiting = 0.0, self._is_held
         while not self._stopping.is_set():
             self.turned_at = time.monotonic()
-            if task.is_paused():
+            if self._is_held and not self._is_waiting:
+                await committer.commit_position()
+            self._is_waiting = self._is_held
+            if self._is_held or task.is_paused():
                 await self._rest(0.02)
                 continue
             fetch = await reader.fetch(wait_s, task.records_at_once)
@@ -111,7 +131,9 @@ class Runner:
             }
             if not fetch.backlog:
                 await self._rest(fetched_at + TURN_INTERVALS_S[self.role] - time.monotonic())
-        await committer.finish()
+        if not self._is_waiting:
+            await committer.commit_position()
+        await committer.delete_what_is_done()
 
     def _open_log(self) -> Changelog | RouterLog:
         resources, context = self._resources, self._resources.context

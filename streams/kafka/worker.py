@@ -1,7 +1,6 @@
 """A worker: it joins its deployment, runs the partitions that the group gives it, and stops cleanly."""
 
 import asyncio
-import gc
 import logging
 import signal
 import time
@@ -110,12 +109,10 @@ class Worker:
                 logger.debug("Cannot describe the topics: %r", error)
 
         app = App(connection, topics.prefix, options.instance_id, store.directory, self._roles, counts)
-        app.on_assignment(lambda assigned: setattr(self, "_assigned", assigned))
+        app.before_rebalance(self._hold_runners)
+        app.on_assignment(self._note_assignment)
         app.every(5, notice_new_partitions)
         resources = Resources(context, connection, admin, store, options.skip_lost_input, app.process)
-        # A fetch is tens of thousands of short-lived objects without cycles; the collector would walk them repeatedly.
-        gc.freeze()
-        gc.set_threshold(200_000)
         try:
             await app.start()
             while not self.drained:
@@ -126,6 +123,15 @@ class Worker:
             self._assigned = None
             await asyncio.gather(*(runner.stop() for runner in self.runners.values()))
             await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVE_TIMEOUT_S)
+
+    async def _hold_runners(self) -> None:
+        self._assigned = None
+        await asyncio.gather(*(runner.hold() for runner in self.runners.values()))
+
+    def _note_assignment(self, assigned: set[Partition]) -> None:
+        self._assigned = assigned
+        for partition in assigned & self.runners.keys():
+            self.runners[partition].release()
 
     async def _supervise(self, app: App, resources: Resources) -> None:
         self.looped_at = time.monotonic()
@@ -154,7 +160,8 @@ class Worker:
             for shard in range(count):
                 if (self._topics.inbox(role), shard) not in assigned:
                     drop_local_copy(resources.store, role, shard)
-        for partition in sorted(assigned - self.runners.keys()):
+        # Stopping took time, in which another rebalance may have begun.
+        for partition in sorted((self._assigned or set()) - self.runners.keys()):
             self.runners[partition] = Runner(resources, self._roles[partition[0]], partition)
 
     def _sources(self, counts: dict[str, int]) -> set[str]:
