@@ -92,7 +92,7 @@ async def _delays_ms(address: str, topic: str, load: _Load) -> Array:
     scores = pl.read_ndjson(io.BytesIO(b"\n".join(values)), schema={"time": pl.String})
     times_us = scores["time"].str.to_datetime(time_unit="us", time_zone="UTC").to_physical().to_numpy()
     sends = np.searchsorted(load.last_times_us, times_us)
-    return np.asarray(read_at - sent_at[sends])[sends >= WARM_UP_S * SENDS_A_SECOND] * 1000
+    return np.asarray(1000 * (read_at - sent_at[sends])[sends >= WARM_UP_S * SENDS_A_SECOND])
 
 
 async def _send(address: str, load: _Load) -> Array:

@@ -1,63 +1,60 @@
-"""Gradient-boosted trees that turn a visit into the probability of a buy."""
+"""A calibrated learner with a threshold, and the contest in which a new one replaces it."""
 
-from dataclasses import dataclass
-from typing import Self
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import xgboost
-from scipy.sparse import csr_matrix
 
+from models.calibration import fit_line, probabilities
 from models.kernels import Array
-from models.purchase_features import DENSE_WIDTH, Visits, feature_matrix
+from models.learners import Learner, learner_class
+from models.metrics import best_f1_threshold, log_loss
 
-ROUNDS = 40
-# One thread, so that a model does not depend on the machine and does not spin beside the stream's own threads.
-RUNTIME = {"nthread": 1, "verbosity": 0}
-PARAMETERS = RUNTIME | {
-    "objective": "binary:logistic",
-    "max_depth": 5,
-    "eta": 0.2,
-    "max_bin": 32,
-    "min_child_weight": 20,
-    "lambda": 10,
-}
+
+class Cases(NamedTuple):
+    features: Array
+    bought: Array
+    weights: Array
 
 
 @dataclass(frozen=True)
 class PurchaseModel:
-    booster: xgboost.Booster
-    item_columns: int
-    threshold: float  # the score from which a buy is `likely`
+    learner_name: str
+    packed: bytes  # the learner's own format, compressed
+    slope: float = 1.0
+    intercept: float = 0.0
+    threshold: float = 1.0  # the score from which a buy is `likely`
 
-    @classmethod
-    def train(cls, visits: Visits, item_columns: int, bought: Array, weights: Array) -> Self:
-        matrix = _matrix(visits, item_columns)
-        booster = xgboost.train(PARAMETERS, xgboost.DMatrix(matrix, bought, weight=weights, nthread=1), ROUNDS)
-        return cls(booster, item_columns, best_f1_threshold(booster.inplace_predict(matrix), bought, weights))
+    @cached_property
+    def learner(self) -> Learner:
+        return learner_class(self.learner_name).from_bytes(zlib.decompress(self.packed))
 
-    @classmethod
-    def from_trees(cls, trees: bytes, item_columns: int, threshold: float) -> Self:
-        return cls(xgboost.Booster(RUNTIME, model_file=bytearray(trees)), item_columns, threshold)
+    def log_odds(self, features: Array) -> Array:
+        if not len(features):
+            return np.zeros(0, np.float32)
+        return np.asarray(self.slope * self.learner.log_odds(features) + self.intercept, np.float32)
 
-    def trees(self) -> bytes:
-        """The trees in XGBoost's own format, which later versions of it promise to read."""
-        return bytes(self.booster.save_raw("ubj"))
-
-    def predict(self, visits: Visits) -> Array:
-        return np.asarray(self.booster.inplace_predict(_matrix(visits, self.item_columns)))
+    def contributions(self, features: Array) -> Array:
+        return self.slope * self.learner.contributions(features)
 
 
-def best_f1_threshold(scores: Array, bought: Array, weights: Array) -> float:
-    """The lowest score to call a buy for the best F1.
-
-    >>> best_f1_threshold(np.array([0.1, 0.4, 0.35, 0.8]), np.array([0, 0, 1, 1]), np.ones(4))
-    0.35
-    """
-    distinct, places = np.unique(-scores, return_inverse=True)
-    called = np.bincount(places, weights).cumsum()
-    hits = np.bincount(places, weights * bought).cumsum()
-    return float(-distinct[np.argmax(2 * hits / (called + hits[-1]))])
+def challenge(champion: PurchaseModel | None, learner: str, training: Cases, unseen: Cases) -> PurchaseModel:
+    """A new model, if it does no worse than the champion on cases that neither was trained on. Else the champion."""
+    trained = learner_class(learner).train(*training)
+    challenger, loss = _calibrated(PurchaseModel(learner, zlib.compress(trained.to_bytes(), 1)), unseen)
+    # A learner that the user has turned away from does not stay for being better.
+    if champion and champion.learner_name == learner and _calibrated(champion, unseen)[1] < loss:
+        return champion
+    return challenger
 
 
-def _matrix(visits: Visits, item_columns: int) -> csr_matrix:
-    return csr_matrix(tuple(feature_matrix(visits)), shape=(len(visits.basic), DENSE_WIDTH + item_columns))
+def _calibrated(model: PurchaseModel, cases: Cases) -> tuple[PurchaseModel, float]:
+    log_odds = model.learner.log_odds(cases.features)
+    slope, intercept = fit_line(log_odds, cases.bought, cases.weights)
+    scores = probabilities(slope * log_odds + intercept)
+    # Calibrated scores say how many buys to expect above each threshold, with far less noise than the few real ones.
+    threshold = best_f1_threshold(scores, scores, cases.weights)
+    tuned = replace(model, slope=slope, intercept=intercept, threshold=threshold)
+    return tuned, log_loss(scores, cases.bought, cases.weights)

@@ -23,11 +23,7 @@ def look_up(item: str, state: Path, settings: Settings) -> dict[str, dict[str, A
     """The item's record of each kind, as it would be published."""
     ids = pa.array([item], TEXT)
     with Store(state, read_only=True) as store:
-        prefix = REPLAY_PREFIX + ITEMS_PREFIX
-        if deployment := store.get(DEPLOYMENT_KEY):
-            prefix = shard_prefix("items", shards_of(ids, msgspec.json.decode(deployment)["shards"])[0])
-            if store.get(prefix + CALENDAR_KEY) is None:
-                raise InputError(f"Another worker holds {item}. Every list is in the recommendations topic.")
+        prefix = worker_prefix(store, "items", item) or REPLAY_PREFIX + ITEMS_PREFIX
         saved = part_of_state(store.scan(prefix), lambda texts: numbers_of(pc.equal(texts, item)))
     # The stored rows are inside the window already, so only the calendar's clock is of use.
     clock_us = saved_clock(saved.pop(CALENDAR_KEY, None))
@@ -35,3 +31,13 @@ def look_up(item: str, state: Path, settings: Settings) -> dict[str, dict[str, A
     stage.advance(clock_us)
     code = stage.ids.intern(ids)
     return {kind: msgspec.json.decode(encode_records(next(stage.lists(kind, code)))[0]) for kind in KINDS}
+
+
+def worker_prefix(store: Store, role: str, key: str) -> str | None:
+    """Where a worker's store has the shard that owns this id. None for a replay's store."""
+    if not (deployment := store.get(DEPLOYMENT_KEY)):
+        return None
+    prefix = shard_prefix(role, shards_of(pa.array([key], TEXT), msgspec.json.decode(deployment)["shards"])[0])
+    if not store.holds(prefix):
+        raise InputError(f"Another worker holds {key}. Use that worker's --state, or the output topics.")
+    return prefix

@@ -25,6 +25,7 @@ class Settings:
     max_bought: int = 100
     timezone: str = "UTC"
     counts_only: bool = False
+    learner: str = "xgboost"
     cutoff: int = 1
     strict: bool = False
     list_size: int = 20

@@ -3,6 +3,7 @@
 REPLAY_PREFIX = "replay/"
 KAFKA_PREFIX = "kafka/"
 DEPLOYMENT_KEY = KAFKA_PREFIX + "deployment"
+EXPLAINING_KEY = "knowledge"  # under a session shard's prefix
 
 
 def shard_prefix(role: str, number: int) -> str:

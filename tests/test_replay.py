@@ -20,7 +20,7 @@ SCHEMAS = {
     | {"score": pl.Float32, "likely": FLAG, "model": pl.Int32},
     "sessions": {"session": TEXT, "user": TEXT, "start": TIME, "end": TIME, "clicks": COUNT}
     | dict.fromkeys(["items", "carted", "bought"], pl.List(TEXT))
-    | {"purchased": FLAG, "oversized": FLAG},
+    | {"purchased": FLAG, "final_score": pl.Float32, "oversized": FLAG},
     "recommendations": {"item": TEXT, "kind": TEXT, "time": TIME, "n": COUNT, "w": REAL, "q": REAL, "chi2": REAL}
     | {"fit": TEXT, "threshold": COUNT, "items": pl.List(pl.Struct({"item": TEXT, "count": COUNT}))},
     "rejected": {"reason": TEXT, "source": TEXT, "position": COUNT, "raw": TEXT, "detail": TEXT},
@@ -91,7 +91,11 @@ def test_buys_in_a_file_of_their_own_give_the_same_files(log, out):
 
 def test_counts_only_leaves_out_the_scores_and_nothing_else(log, out):
     succeed("replay", log, "--out", "out", "--counts-only")
-    assert outputs("out") == {name: file for name, file in outputs(out).items() if name != "scores.parquet"}
+    counted, scored = outputs("out"), outputs(out)
+    assert counted["sessions.parquet"]["final_score"].null_count == len(counted["sessions.parquet"])
+    for files in (counted, scored):
+        files["sessions.parquet"] = files["sessions.parquet"].drop_columns("final_score")
+    assert counted == {name: file for name, file in scored.items() if name != "scores.parquet"}
 
 
 def test_bad_rows_are_rejected_with_their_line_and_reason():

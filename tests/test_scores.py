@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -10,17 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from models.purchase_features import BASIC, feature_matrix
-from state.columns import BUY, TEXT
+from state.columns import BUY
 from streams.engine import learning_stage
-from streams.engine.clock import FOREVER
-from streams.engine.knowledge import Knowledge, StoredModel
-from streams.engine.session_stage import SessionStage
 from streams.logs.reader import LogFile, read_log
 from streams.logs.timeline import Timeline
 from streams.simulation import ShopShape, write_log
 from tests.driving import DEFAULTS, NOON, Engine, pieces, table_of_events
-from tests.reference import HOUR, SECOND, Event
+from tests.reference import HOUR, Event
 from tests.strategies import cuts, delayed, engine_settings, random_log, randoms, sizes
 
 EVENT_COUNT = 24_000
@@ -39,6 +34,14 @@ def unbroken(shop):
     return Engine().feed(shop).finish()
 
 
+def closed_sessions(engine):
+    return pl.DataFrame(pa.concat_tables(table for output in engine.outputs for table in output.sessions))
+
+
+def area_under_curve(score, bought):
+    return stats.mannwhitneyu(score[bought], score[~bought]).statistic / bought.sum() / (~bought).sum()
+
+
 def scores_with_restarts(events, cuts, restarts, rules=DEFAULTS):
     engine = Engine(rules)
     for number, batch in enumerate(pieces(events, cuts)):
@@ -55,7 +58,8 @@ def test_scores_are_identical_for_any_batches_and_restarts(shop, unbroken, cuts,
 
 
 def test_scores_are_identical_in_small_batches_when_the_training_sample_overflows(shop, monkeypatch):
-    monkeypatch.setattr(learning_stage, "SAMPLE_SESSIONS", 900)
+    monkeypatch.setattr(learning_stage, "SAMPLE_SIZE", 900)
+    monkeypatch.setattr(learning_stage, "_AGED", [(HOUR, 0.5)])
     rules = replace(DEFAULTS, window_days=1, max_viewed=5, timezone="Asia/Kathmandu")
     expected = Engine(rules).feed(shop).scores()
     assert expected["model"][-1].as_py() >= 3
@@ -91,8 +95,7 @@ def test_the_model_beats_chance_and_is_calibrated(unbroken):
     buyers = [session.session for session in unbroken.sessions() if session.purchased]
     scores = pl.DataFrame(unbroken.scores()).filter(pl.col("model") >= 2, pl.col("score") < 1)
     bought, score = scores["session"].is_in(buyers).to_numpy(), scores["score"].to_numpy()
-    area_under_curve = stats.mannwhitneyu(score[bought], score[~bought]).statistic / bought.sum() / (~bought).sum()
-    assert area_under_curve > 0.6
+    assert area_under_curve(score, bought) > 0.6
     assert score.mean() == pytest.approx(bought.mean(), rel=0.3)
     assert bought[scores["likely"].to_numpy()].mean() > 1.3 * bought.mean()
 
@@ -115,36 +118,48 @@ def test_only_the_first_buy_is_published_and_from_then_on_the_score_is_one():
     ]
 
 
-def test_the_features_of_a_worked_session():
-    stage = SessionStage(replace(DEFAULTS, timezone="Asia/Tokyo"), {})
-    model = StoredModel(1, NOON, b"", ["c", "b", "a"], 0.5)
-    stage.use(Knowledge(popular=pa.array(["a", "c", "d"], TEXT), model=model))
-    clicks = [(0, "a", "S"), (10, "b", "0"), (70, "a", "S"), (170, "c", "12"), (175, "d", "13")]
-    events = [Event("s", NOON + 3 * HOUR + at * SECOND, item, category=category) for at, item, category in clicks]
-    visits = stage.accept(table_of_events(events)).unscored.visits
-
-    assert dict(zip(BASIC, visits.basic.T.tolist(), strict=True)) == {
-        "clicks": [1, 2, 3, 4, 5],
-        "max_clicks": [1, 1, 2, 2, 2],
-        "time_span": [0, 10, 70, 170, 175],
-        "max_span": [0, 10, 60, 110, 110],
-        "items": [1, 2, 2, 3, 4],
-        "category_s": [1, 1, 1, 1, 1],
-        "category_0": [0, 1, 1, 1, 1],
-        "category_1_to_12": [0, 0, 0, 1, 1],
-    }
-    rows, last = feature_matrix(visits), np.zeros(15)
-    last[rows.columns[rows.offsets[-2] :]] = rows.values[rows.offsets[-2] :]
-    # In Tokyo it is the first hour of Wednesday, 2 April. Item b is not popular now, and the model has no column for d.
-    assert last[len(BASIC) :].tolist() == [92, 2, 4, 0, 1, 0, 1]
+def test_final_scores_are_identical_for_any_batches_and_restarts(shop, unbroken):
+    engine = Engine()
+    for batch in pieces(shop, range(0, EVENT_COUNT, 1777)):
+        engine.feed(batch).restart()
+    assert closed_sessions(engine.finish()).equals(closed_sessions(unbroken))
 
 
-@given(st.integers(1, 20), st.integers(0, HOUR))
-def test_a_buyer_is_sampled_as_it_stood_before_its_buy(clicks_before, start):
-    types = ["click"] * clicks_before + ["buy"] + ["click"] * 10
-    stage = SessionStage(DEFAULTS, {})
-    events = [Event("s", NOON + start + n * SECOND, "a", name) for n, name in enumerate(types)]
-    seen = stage.accept(table_of_events(events)).unscored.visits.basic[:clicks_before].tolist()
-    (sample,) = stage.close(FOREVER).samples.to_pylist()
-    assert sample["basic"] in seen
-    assert (sample["purchased"], sample["weight"]) == (True, clicks_before)
+def test_the_final_score_tells_buyers_apart_better_than_the_buy_rate(unbroken):
+    sessions = closed_sessions(unbroken).tail(4000).drop_nulls("final_score")
+    bought, score = sessions["purchased"].to_numpy(), sessions["final_score"].to_numpy()
+    assert area_under_curve(score, bought) > 0.65
+    assert score.mean() == pytest.approx(bought.mean(), rel=0.3)
+
+
+def test_a_session_with_nothing_before_its_buy_has_no_final_score():
+    events = [Event("buyer", NOON, "a", "buy"), Event("buyer", NOON + 1, "a"), Event("visitor", NOON + 2, "a")]
+    sessions = closed_sessions(Engine().feed(events).finish())
+    assert dict(sessions.select("session", pl.col("final_score").is_null()).rows()) == {"buyer": True, "visitor": False}
+
+
+def test_what_follows_a_buy_does_not_change_its_sessions_final_score(shop, unbroken):
+    sessions = closed_sessions(unbroken)
+    buyer = sessions.filter("purchased").row(-20, named=True)
+    events = pl.DataFrame(shop)
+    first_buy = events.filter(session=buyer["session"], type=BUY)["time"].min()
+    later = (pl.col("session") == buyer["session"]) & (pl.col("time") >= first_buy)
+    changed = events.with_columns(item=pl.when(later).then(pl.lit("other")).otherwise("item"))
+    again = closed_sessions(Engine().feed(changed.to_arrow().cast(shop.schema)).finish())
+    assert again.filter(session=buyer["session"], start=buyer["start"])["final_score"].item() == buyer["final_score"]
+
+
+def test_frozen_models_stay(shop):
+    engine = Engine().feed(shop[:8000])
+    engine.pipeline.freeze_models()
+    frozen = engine.pipeline.learning.model
+    assert engine.feed(shop[8000:]).pipeline.learning.model is frozen
+
+
+@pytest.mark.parametrize("learner", ["logistic", "fm"])
+def test_the_papers_other_learners_work_live_and_across_a_restart(shop, learner):
+    rules = replace(DEFAULTS, learner=learner)
+    engine = Engine(rules).feed(shop[:12_000]).restart().feed(shop[12_000:]).finish()
+    assert engine.pipeline.learning.model.click.learner_name == learner
+    sessions = closed_sessions(engine).tail(4000).drop_nulls("final_score")
+    assert area_under_curve(sessions["final_score"].to_numpy(), sessions["purchased"].to_numpy()) > 0.6

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from state.store import Store
-from streams.engine.learning_stage import SAMPLE_SESSIONS
+from streams.engine.learning_stage import SAMPLE_SIZE
 from streams.engine.pipeline import Pipeline
 from tests.driving import DEFAULTS, NOON, WALL, Engine, pieces, table_of_events
 from tests.reference import DAY, HOUR, MINUTE, Event
@@ -111,7 +111,7 @@ def test_100_000_closed_sessions_leave_nothing_of_their_own_in_memory_or_the_sto
     assert [key for key in saved if key.startswith("sessions/")] == ["sessions/events"]
     assert [key for key, value in saved.items() if b"visit-" in value or b"who-" in value] == []
     # What stays is a bounded sample to train on, which names nobody.
-    assert sum(map(len, saved.values())) < 100 * SAMPLE_SESSIONS
+    assert sum(map(len, saved.values())) < 100 * SAMPLE_SIZE
 
 
 def test_open_sessions_keep_their_items_when_unused_item_ids_are_swept_away():

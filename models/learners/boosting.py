@@ -13,12 +13,13 @@ from models.learners import Matrix
 _RUNTIME = {"nthread": 1, "verbosity": 0}
 _DEFAULTS = {
     "objective": "binary:logistic",
-    "rounds": 100,
-    "max_depth": 5,
-    "eta": 0.1,
+    "rounds": 50,
+    "max_depth": 6,
+    "eta": 0.13,
     "max_bin": 64,
-    "min_child_weight": 10,
-    "lambda": 10,
+    "min_child_weight": 40,
+    "colsample_bynode": 0.4,
+    "lambda": 40,
 }
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.kernels import Array
-from models.purchase_features import BASIC
+from models.purchase_features import EARLIER_ROWS, ITEM_FEATURES, WIDTH
 from state.columns import DAY_US
 from state.ids import Ids
 from state.pool import Pool
@@ -25,8 +25,9 @@ SESSION = np.dtype(
         ("scored", "<i8"),  # clicks and carts before any buy
         ("user_time", "<i8"),
         ("last_click_time", "<i8"),
-        ("sample_time", "<i8"),
-        ("sample", "<f4", len(BASIC)),  # its features at one scored event, drawn evenly, to train on
+        ("scored_time", "<i8"),
+        ("last_row", "<f4", WIDTH),  # its features at the last scored event
+        ("earlier_rows", "<f4", (EARLIER_ROWS, WIDTH)),
         ("first_entry", "<i4", 3),  # these three are indexed by event type
         ("entry_count", "<i4", 3),
         ("overflowed", "u1", 3),
@@ -51,8 +52,8 @@ ENTRY = np.dtype(
         ("next", "<i4"),
         ("clicks", "<i4"),
         ("days", "<i4", DAYS_OF_A_SESSION),  # on which it counts towards popularity
+        ("features", "<f4", len(ITEM_FEATURES)),  # as of its last click
         ("category", "i1"),  # the basic feature that counts it, or NONE
-        ("sampled", "?"),  # whether it was temporally popular at the session's sample
     ],
     align=True,
 )
@@ -74,6 +75,7 @@ class Arrivals(NamedTuple):
     item: Array
     type: Array
     category: Array
+    price: Array  # 0 if unknown
     time: Array
     local_time: Array
     arrived: Array
@@ -93,12 +95,18 @@ class Sessions(NamedTuple):
     deleted: Array  # serials that have to leave the store
 
 
+class Known(NamedTuple):
+    """What has been learned of the items, by their codes."""
+
+    items: Array  # STATISTICS
+    shop: Array
+    is_popular: Array
+
+
 class Progress(NamedTuple):
     """Each event's session as it stood just after it. With no rows, nothing is recorded."""
 
     clicks: Array
     user: Array
     purchased_before: Array
-    basic: Array
-    offsets: Array
-    popular: Array  # the session's temporally popular items
+    features: Array

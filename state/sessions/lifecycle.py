@@ -76,7 +76,7 @@ def _open(table: Sessions, id_code: int, later: int, time: int, day: int) -> int
     else:
         session.next_of_id, table.slots.records[later].next_of_id = table.slots.records[later].next_of_id, slot
     session.start, session.end, session.end_day = time, time, day
-    session.clicks = session.scored = session.arrived = session.last_click_time = 0
+    session.clicks = session.scored = session.arrived = session.last_click_time = session.scored_time = 0
     session.user = session.last_item = NONE
     session.purchased = session.stored = False
     for event_type in range(BUY + 1):
@@ -105,8 +105,7 @@ def _merge(table: Sessions, session: Record, other_slot: int) -> None:
         session.overflowed[event_type] |= other.overflowed[event_type]
         index = other.first_entry[event_type]
         while index != NONE:
-            entry = table.entries.records[index]
-            following, entry.sampled = entry.next, False
+            following = table.entries.records[index].next
             absorb_entry(table, session, event_type, index, 1)
             index = following
     session.clicks += other.clicks

@@ -11,7 +11,7 @@ from state.columns import BUY, TEXT
 from state.packing import Delta, Saved
 from state.pool import NONE
 from state.sessions.layout import ENTRY, SESSION
-from state.sessions.table import Entries, SessionTable
+from state.sessions.table import Entries, SessionTable, has_earlier_rows
 
 _SavedEntries = tuple[bytes, list[str]]
 # The SESSION record, its id, user and last item, and its clicked, carted and bought entries.
@@ -29,6 +29,8 @@ def take_delta(table: SessionTable) -> Delta:
     if len(slots):
         table.slots["unsaved"][slots], table.slots["stored"][slots] = False, True
         sessions, entries = table.extract(slots)
+        # What an earlier session left in unused rows would only make the value compress worse.
+        sessions["earlier_rows"][~has_earlier_rows(sessions)] = 0
         values = zip(
             _records(sessions, list(range(len(slots) + 1))),
             table.ids.texts(sessions["id"]).to_pylist(),
@@ -43,6 +45,11 @@ def take_delta(table: SessionTable) -> Delta:
 
 def session_id_of(value: bytes) -> str:
     return str(_decode(value)[1])
+
+
+def record_of(value: bytes) -> Array:
+    """The SESSION record alone. Its codes mean nothing here."""
+    return np.frombuffer(_decode(value)[0], SESSION)
 
 
 def load(table: SessionTable, saved: Saved) -> None:

@@ -1,15 +1,16 @@
 """The table of open sessions."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from models.kernels import Array, offsets_of
-from models.purchase_features import BASIC
+from models.purchase_features import EARLIER_ROWS, WIDTH
 from state.columns import BUY
 from state.ids import IdTable
 from state.pool import NONE, ever_used, grown, in_use, new_pool, with_room
-from state.sessions.layout import DAYS_OF_A_SESSION, ENTRY, SESSION, TALLY, Arrivals, Progress, Rules, Sessions
+from state.sessions.layout import DAYS_OF_A_SESSION, ENTRY, SESSION, TALLY, Arrivals, Known, Progress, Rules, Sessions
 from state.sessions.lifecycle import free_sessions, list_entries
 from state.sessions.tracking import track
 
@@ -53,25 +54,21 @@ class SessionTable:
     def slots(self) -> Array:
         return ever_used(self.arrays.slots)
 
-    def track(self, events: Arrivals, is_popular: Array | None) -> tuple[Array, Progress]:
+    def track(self, events: Arrivals, known: Known, *, scoring: bool) -> tuple[Array, Progress]:
         """Apply events. Returns rows of (day, item, count) to add to popularity, and, if scoring, their progress."""
         count = len(events.time)
         self.reserve(count, count)
         # An event adds at most one count, and each count held so far can be taken back once.
         changes = np.empty((2 * count + DAYS_OF_A_SESSION * in_use(self.arrays.entries), 3), np.int32)
         self.arrays.tally["popularity_changes"] = 0
-        described = 0 if is_popular is None else count
+        described = count if scoring else 0
         progress = Progress(
             np.empty(described, np.int64),
             np.empty(described, np.int32),
             np.empty(described, np.bool_),
-            np.zeros((described, len(BASIC)), np.float32),
-            np.zeros(described + 1, np.int64),
-            np.empty(described * self.arrays.rules.max_viewed, np.int32),
+            np.zeros((described, WIDTH), np.float32),
         )
-        popular = np.zeros(0, np.bool_) if is_popular is None else is_popular
-        track(self.arrays._replace(popularity_changes=changes), events, popular, progress)
-        progress = progress._replace(popular=progress.popular[: progress.offsets[-1]].copy())
+        track(self.arrays._replace(popularity_changes=changes), events, known, progress)
         return changes[: self.arrays.tally["popularity_changes"][0]], progress
 
     def close(self, ended_before: int, arrived_before: int) -> Extract:
@@ -95,7 +92,7 @@ class SessionTable:
             entries.append(Entries(offsets, self.arrays.entries.records.take(found)))
         return Extract(sessions, entries)
 
-    def forget_unused_ids(self, *items_in_use: Array) -> None:
+    def forget_unused_ids(self, other_items: Callable[[], list[Array]]) -> None:
         """Drop the ids of closed sessions, as soon as they outnumber the open ones."""
         if max(len(self.ids), len(self.users)) > 2 * len(self):
             is_open = self.slots["serial"] != 0
@@ -103,7 +100,7 @@ class SessionTable:
             self.users.retain(self.slots["user"][is_open])
         if len(self.items) > 2 * self._items_after_sweep + 100_000:
             last_items = self.slots["last_item"][self.slots["serial"] != 0]
-            self.items.retain(ever_used(self.arrays.entries)["item"], last_items, *items_in_use)
+            self.items.retain(ever_used(self.arrays.entries)["item"], last_items, *other_items())
             self._items_after_sweep = len(self.items)
 
     def reserve(self, sessions: int, entries: int) -> None:
@@ -117,3 +114,8 @@ class SessionTable:
             users=self.users.arrays,
             deleted=grown(old.deleted, old.tally["deleted"][0] + len(self)),
         )
+
+
+def has_earlier_rows(sessions: Array) -> Array:
+    """Which of each session's `earlier_rows` are in use."""
+    return np.asarray(np.arange(EARLIER_ROWS) < sessions["scored"][:, None] - 1)

@@ -137,6 +137,7 @@ counting_options = group_of(
     ),
     setting("--max-viewed", type=_ITEM_LIMIT, default=_DEFAULTS.max_viewed, help="More clicked items add no pairs."),
     setting("--max-bought", type=_ITEM_LIMIT, default=_DEFAULTS.max_bought, help="More bought items add no pairs."),
+    setting("--learner", type=click.Choice(["xgboost", "logistic", "fm"]), default=_DEFAULTS.learner),
     setting("--counts-only", is_flag=True, help="Leave out scores and training."),
 )
 list_options = group_of(

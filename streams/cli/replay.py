@@ -53,6 +53,8 @@ def summary_lines(replayed: "Replayed", seconds: float, out: Path | None) -> lis
         f"{counted(totals.events, 'event')} in {seconds:.1f} s: {counted(totals.sessions, 'session')} closed "
         f"({totals.buy_sessions:,} with a buy, {totals.oversized:,} oversized){still_open}."
     )
+    if totals.sessions and replayed.has_no_buys:
+        lines.append("No closed session has a buy, so there is no purchase model. The viewed lists need none.")
     if totals.rejected_by_reason:
         place = f"They are in {out / 'rejected.parquet'}." if out else "Pass --out to get them."
         lines.append(f"{breakdown(totals.rejected_by_reason, 'row', 'rejected')} {place}")

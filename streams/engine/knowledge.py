@@ -1,46 +1,45 @@
-"""What has been learned from closed sessions, and is all that a score needs besides its own session."""
-
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING
+"""What has been learned from closed sessions. With the item statistics, it is all that a score needs."""
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 
+from models.calibration import Drift, probabilities
+from models.item_statistics import STATISTICS
 from models.kernels import Array
-from models.purchase_features import Visits
-from state.columns import TEXT
-
-if TYPE_CHECKING:
-    from models.purchase_model import PurchaseModel
+from models.purchase_model import PurchaseModel
 
 
-class StoredModel(msgspec.Struct, frozen=True, dict=True):
+class StoredModel(msgspec.Struct, frozen=True):
     version: int
     trained_at_us: int  # in event time
-    trees: bytes
-    items: list[str]  # that have a column of their own, in order
-    threshold: float
-
-    @cached_property
-    def loaded(self) -> "PurchaseModel":
-        # Importing XGBoost takes longer than a small log's counts, which do not need it.
-        from models.purchase_model import PurchaseModel
-
-        return PurchaseModel.from_trees(self.trees, len(self.items), self.threshold)
+    click: PurchaseModel  # for a visit that is still going on
+    final: PurchaseModel  # for one that is known to be over
 
 
-@dataclass(frozen=True)
-class Knowledge:
+class Outlook(msgspec.Struct, frozen=True):
+    """The small part of knowledge, which changes at every refresh."""
+
     buy_rate: float = 0.0
-    popular: pa.Array = field(default_factory=lambda: pa.array([], TEXT))  # the temporally popular items
+    shop: bytes = bytes(STATISTICS.itemsize)  # the item statistics, summed
+    popular: list[str] = []  # the temporally popular items
+    click_drift: Drift = Drift()
+    final_drift: Drift = Drift()
+    sample_one_in: int = 1  # of the sessions without a buy
+
+
+class Knowledge(msgspec.Struct, frozen=True):
+    outlook: Outlook = Outlook()
     model: StoredModel | None = None
 
-    def predict(self, visits: Visits) -> tuple[Array, Array]:
-        """Each visit's score, and whether that makes a buy likely."""
-        count = len(visits.basic)
-        if self.model is None or not count:
-            return np.full(count, self.buy_rate, np.float32), np.zeros(count, np.bool_)
-        scores = self.model.loaded.predict(visits)
-        return scores, scores >= self.model.threshold
+    def score_clicks(self, features: Array) -> tuple[Array, Array]:
+        """Each row's score, and whether that makes a buy likely."""
+        scores = self._scores(self.model.click if self.model else None, self.outlook.click_drift, features)
+        return scores, scores >= (self.model.click.threshold if self.model else np.inf)
+
+    def score_finished(self, features: Array) -> Array:
+        return self._scores(self.model.final if self.model else None, self.outlook.final_drift, features)
+
+    def _scores(self, model: PurchaseModel | None, drift: Drift, features: Array) -> Array:
+        if model is None:
+            return np.full(len(features), self.outlook.buy_rate, np.float32)
+        return probabilities(model.log_odds(features) + drift.offset)

@@ -7,11 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from models.kernels import Array
-from state.columns import TEXT
 from state.packing import Delta, Saved, prefixed, under
 from streams.engine.clock import FOREVER, NEVER, SourceClock
 from streams.engine.item_stage import ItemStage
-from streams.engine.knowledge import Knowledge
 from streams.engine.leaders import recent_days, temporally_popular
 from streams.engine.learning_stage import LearningStage
 from streams.engine.scores import Unscored
@@ -40,8 +38,6 @@ class Refresh(msgspec.Struct):
     events_before: int = 0
     events_since: int = 0
     clock_us: int = NEVER
-    buy_rate: float = 0.0
-    popular: list[str] = []
 
     def events_until_next(self, clocks: Array) -> int:
         """How many of the events with these clocks come before the next point. It can be more than there are."""
@@ -57,9 +53,10 @@ class Pipeline:
         self.clock = SourceClock(settings, saved.get(CLOCK_KEY), live=live)
         self.sessions = SessionStage(settings, under(SESSIONS_PREFIX, saved))
         self.items = ItemStage(settings, under(ITEMS_PREFIX, saved))
-        self.learning = LearningStage(under(LEARNING_PREFIX, saved))
+        self.learning = LearningStage(settings.learner, under(LEARNING_PREFIX, saved))
         self._refresh = msgspec.json.decode(saved.get(REFRESH_KEY, b"{}"), type=Refresh)
-        self.sessions.use(Knowledge(self._refresh.buy_rate, pa.array(self._refresh.popular, TEXT), self.learning.model))
+        self.sessions.use(self.learning.knowledge, self.learning.all_statistics())
+        self._is_frozen = False
 
     def feed(self, events: pa.Table, wall_us: int) -> Output:
         events, clocks, rejected = self.clock.admit(events, wall_us)
@@ -86,6 +83,11 @@ class Pipeline:
         self._close(FOREVER, output)
         return output
 
+    def freeze_models(self) -> None:
+        """For measuring on later days: train once more now, and never again. Statistics and drift go on."""
+        self._refresh_knowledge(self.clock.time_us, train_regardless=True)
+        self._is_frozen = True
+
     def take_delta(self) -> Delta:
         return {
             CLOCK_KEY: self.clock.save(),
@@ -99,12 +101,12 @@ class Pipeline:
         closed = self.sessions.close(clock_us)
         output.sessions.append(closed.sessions)
         self.items.add_baskets(closed.baskets)
-        self.learning.add(closed.samples)
+        self.learning.add(closed.outcomes, closed.samples)
 
-    def _refresh_knowledge(self, clock_us: int) -> None:
-        if training := self.learning.training_due(clock_us):
-            self.learning.install(training.run())
+    def _refresh_knowledge(self, clock_us: int, *, train_regardless: bool = False) -> None:
         popular = temporally_popular(self.items.leaders(recent_days(self.items.today)))
-        events = self._refresh.events_before + self._refresh.events_since
-        self._refresh = Refresh(events, 0, clock_us, self.learning.buy_rate, popular.to_pylist())
-        self.sessions.use(Knowledge(self.learning.buy_rate, popular, self.learning.model))
+        changed_statistics = self.learning.refresh(popular.to_pylist())
+        if not self._is_frozen and (training := self.learning.training_due(clock_us, regardless=train_regardless)):
+            self.learning.install(training.run())
+        self._refresh = Refresh(self._refresh.events_before + self._refresh.events_since, 0, clock_us)
+        self.sessions.use(self.learning.knowledge, changed_statistics)

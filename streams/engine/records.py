@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from models.kernels import Array
-from models.purchase_features import BASIC
+from models.purchase_features import WIDTH
 from state.columns import TEXT
 from streams.events.times import TIME
 
@@ -34,6 +34,7 @@ SESSIONS = pa.schema(
         "carted": _TEXTS,
         "bought": _TEXTS,
         "purchased": pa.bool_(),
+        "final_score": pa.float32(),
         "oversized": pa.bool_(),
     }
 )
@@ -57,16 +58,27 @@ POPULARITY = pa.schema({"day": pa.date32(), "item": TEXT, "sessions": pa.int64()
 
 POPULARITY_CHANGES = pa.schema({"day": pa.int32(), "item": TEXT, "count": pa.int32()})
 BASKETS = pa.schema({"kind": pa.int8(), "day": pa.int32(), "items": _TEXTS})  # `kind` indexes KINDS
-# One for each closed session. `weight` is the number of scored events that it stands for.
+# One for each closed session, for the item statistics.
+OUTCOMES = pa.schema(
+    {
+        "end": pa.int64(),
+        "purchased": pa.bool_(),
+        "items": _TEXTS,
+        "bought": _TEXTS,
+        "prices": pa.large_list(pa.float32()),
+    }
+)
+# A sampled session, which stands for `weight` sessions, with its features at some of its `scored` events.
 SAMPLES = pa.schema(
     {
-        "basic": pa.list_(pa.float32(), len(BASIC)),
-        "local_time": pa.int64(),
-        "popular": _TEXTS,
+        "last_row": pa.list_(pa.float32(), WIDTH),
+        "earlier_rows": pa.large_list(pa.list_(pa.float32(), WIDTH)),
+        "scored": pa.int64(),
         "purchased": pa.bool_(),
         "weight": pa.int64(),
     }
 )
+NO_OUTCOMES, NO_SAMPLES = OUTCOMES.empty_table(), SAMPLES.empty_table()
 
 
 def table_of(schema: pa.Schema, **columns: object) -> pa.Table:

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from models.kernels import Array
-from models.purchase_features import Visits
 from state.columns import BUY, TEXT, TYPE_NAMES, numbers_of
 from streams.engine.knowledge import Knowledge
 from streams.engine.records import SCORES, table_of
@@ -22,14 +21,14 @@ class Unscored(NamedTuple):
     users: pa.Array
     clicks: Array
     purchased_before: Array
-    visits: Visits
+    features: Array
     knowledge: Knowledge
 
     def scores(self) -> pa.Table:
         """A record for each click and cart, and for each session's first buy."""
         events, model = self.events, self.knowledge.model
         types = numbers_of(events["type"])
-        scores, likely = self.knowledge.predict(self.visits)
+        scores, likely = self.knowledge.score_clicks(self.features)
         certain = self.purchased_before | (types == BUY)
         records = table_of(
             SCORES,

@@ -6,17 +6,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from models.item_statistics import STATISTICS
 from models.kernels import Array, offsets_of
-from models.purchase_features import BASIC, CATEGORY_FEATURES, Visits
+from models.purchase_features import CATEGORY_FEATURES, PRICE, WIDTH
 from state.columns import BUY, CART, CLICK, TEXT, numbers_of
+from state.item_statistics import StatisticsTable
 from state.packing import Delta, Saved, prefixed, under
-from state.pool import NONE
+from state.pool import NONE, grown
 from state.sessions import saving
-from state.sessions.layout import LONGEST_SESSION_US, Arrivals, Rules
-from state.sessions.table import Entries, Extract, SessionTable
+from state.sessions.layout import LONGEST_SESSION_US, Arrivals, Known, Rules
+from state.sessions.table import SessionTable, has_earlier_rows
 from streams.engine.clock import NEVER
 from streams.engine.knowledge import Knowledge
-from streams.engine.records import BASKETS, POPULARITY_CHANGES, SAMPLES, SESSIONS, lists_of, table_of
+from streams.engine.records import (
+    BASKETS,
+    NO_OUTCOMES,
+    NO_SAMPLES,
+    OUTCOMES,
+    POPULARITY_CHANGES,
+    SAMPLES,
+    SESSIONS,
+    lists_of,
+    table_of,
+)
 from streams.engine.scores import Unscored
 from streams.events.times import local_times
 from streams.settings import Settings
@@ -25,6 +37,7 @@ OPEN_PREFIX = "open/"
 EVENT_COUNT_KEY = "events"
 _CATEGORIES = pa.array(list(CATEGORY_FEATURES), TEXT)
 _CATEGORY_FEATURES = np.array([*CATEGORY_FEATURES.values(), NONE], np.int8)
+_HIGHEST_PRICE = 1e12  # keeps sums of prices finite in 32 bits
 
 
 class Tracked(NamedTuple):
@@ -35,6 +48,7 @@ class Tracked(NamedTuple):
 class Closed(NamedTuple):
     sessions: pa.Table
     baskets: pa.Table
+    outcomes: pa.Table
     samples: pa.Table
 
 
@@ -45,18 +59,18 @@ class SessionStage:
         self._saved_event_count = self.table.arrays.tally["events"] = int(saved.get(EVENT_COUNT_KEY, 0))
         saving.load(self.table, under(OPEN_PREFIX, saved))
         self._knowledge = Knowledge()
-        self._popular_codes = self._model_codes = np.zeros(0, np.int32)
-        self._is_popular, self._model_column = np.zeros(0, np.bool_), np.zeros(0, np.int32)
+        self._statistics = StatisticsTable(self.table.items)
+        self._shop = np.zeros(1, STATISTICS)
+        self._popular_codes, self._is_popular = np.zeros(0, np.int32), np.zeros(0, np.bool_)
 
-    def use(self, knowledge: Knowledge) -> None:
-        """Score the events from here on with this."""
-        if knowledge.model is not self._knowledge.model:
-            self._model_codes = self.table.items.intern(
-                pa.array((knowledge.model and knowledge.model.items) or [], TEXT)
-            )
-        self._popular_codes = self.table.items.intern(knowledge.popular)
-        self._knowledge = knowledge
-        self._index_knowledge()
+    def use(self, knowledge: Knowledge, *changed_statistics: pa.Table) -> None:
+        """Score with this from here on."""
+        for rows in changed_statistics:
+            self._statistics.put(rows)
+        self._knowledge, self._shop = knowledge, np.frombuffer(bytearray(knowledge.outlook.shop), STATISTICS)
+        self._popular_codes = self.table.items.intern(pa.array(knowledge.outlook.popular, TEXT))
+        self._is_popular = np.zeros(self.table.items.code_limit, np.bool_)
+        self._is_popular[self._popular_codes] = True
 
     def accept(self, events: pa.Table, arrived_us: Array | None = None) -> Tracked:
         """Take events in any order. `arrived_us` is their wall time, for a driver that closes sessions by it."""
@@ -68,20 +82,22 @@ class SessionStage:
             item=table.items.intern(events["item"]),
             type=numbers_of(events["type"]),
             category=_category_features(events["category"]) if scoring else np.zeros(len(events), np.int8),
+            price=np.nan_to_num(numbers_of(events["price"]).clip(0, _HIGHEST_PRICE)),
             time=times,
             local_time=local_times(times, self._settings.timezone),
             arrived=np.zeros(len(events), np.int64) if arrived_us is None else arrived_us,
         )
-        if len(self._is_popular) <= table.items.code_limit:
-            self._index_knowledge()
-        changes, progress = table.track(arrivals, self._is_popular if scoring else None)
+        self._is_popular = grown(self._is_popular, table.items.code_limit)
+        known = Known(self._statistics.records, self._shop, self._is_popular)
+        changes, progress = table.track(arrivals, known, scoring=scoring)
         day, item, count = changes.T.copy()
         popularity = table_of(POPULARITY_CHANGES, day=day, item=table.items.texts(item), count=count)
         if not scoring:
             return Tracked(popularity, None)
-        visits = Visits(progress.basic, arrivals.local_time, progress.offsets, self._model_column[progress.popular])
         users = table.users.texts(progress.user)
-        unscored = Unscored(events, users, progress.clicks, progress.purchased_before, visits, self._knowledge)
+        unscored = Unscored(
+            events, users, progress.clicks, progress.purchased_before, progress.features, self._knowledge
+        )
         return Tracked(popularity, unscored)
 
     def close(self, clock_us: int, silent_until_us: int = NEVER) -> Closed:
@@ -103,6 +119,7 @@ class SessionStage:
             carted=lists[CART],
             bought=lists[BUY],
             purchased=sessions["purchased"],
+            final_score=self._final_scores(sessions),
             oversized=no_pairs[:, CLICK] | no_pairs[:, BUY],
         )
         baskets = []
@@ -110,9 +127,14 @@ class SessionStage:
             paired = np.flatnonzero((sessions["entry_count"][:, event_type] > 1) & ~no_pairs[:, event_type])
             kinds, days = np.full(len(paired), kind, np.int8), sessions["end_day"][paired]
             baskets.append(table_of(BASKETS, kind=kinds, day=days, items=lists[event_type].take(paired)))
-        samples = SAMPLES.empty_table() if self._settings.counts_only else self._samples(extract)
-        self.table.forget_unused_ids(self._popular_codes, self._model_codes)
-        return Closed(records, pa.concat_tables(baskets), samples)
+        outcomes, samples = NO_OUTCOMES, NO_SAMPLES
+        if not self._settings.counts_only:
+            prices = lists_of(extract.entries[BUY].offsets, extract.entries[BUY].records["features"][:, PRICE])
+            labels = {"end": sessions["end"], "purchased": sessions["purchased"]}
+            outcomes = table_of(OUTCOMES, **labels, items=lists[CLICK], bought=lists[BUY], prices=prices)
+            samples = _samples(sessions, self._knowledge.outlook.sample_one_in)
+        self.table.forget_unused_ids(self._known_items)
+        return Closed(records, pa.concat_tables(baskets), outcomes, samples)
 
     def has_open(self, ids: pa.ChunkedArray) -> Array:
         codes = self.table.ids.intern(ids)
@@ -126,28 +148,36 @@ class SessionStage:
             delta[EVENT_COUNT_KEY], self._saved_event_count = b"%d" % event_count, event_count
         return delta
 
-    def _index_knowledge(self) -> None:
-        size = self.table.items.code_limit * 5 // 4 + 1
-        self._is_popular, self._model_column = np.zeros(size, np.bool_), np.full(size, NONE, np.int32)
-        self._is_popular[self._popular_codes] = True
-        self._model_column[self._model_codes] = np.arange(len(self._model_codes))
+    def _final_scores(self, sessions: Array) -> pa.Array:
+        if self._settings.counts_only:
+            return pa.nulls(len(sessions), pa.float32())
+        scored, scores = sessions["scored"] > 0, np.zeros(len(sessions), np.float32)
+        scores[scored] = self._knowledge.score_finished(sessions["last_row"][scored])
+        return pa.array(scores, mask=~scored)
 
-    def _samples(self, extract: Extract) -> pa.Table:
-        sessions, popular = extract.sessions, _sampled(extract.entries[CLICK])
-        return table_of(
-            SAMPLES,
-            basic=pa.FixedSizeListArray.from_arrays(sessions["sample"].ravel(), len(BASIC)),
-            local_time=sessions["sample_time"],
-            popular=lists_of(popular.offsets, self.table.items.texts(popular.records["item"])),
-            purchased=sessions["purchased"],
-            weight=sessions["scored"],
-        )
+    def _known_items(self) -> list[Array]:
+        return [self._popular_codes, self._statistics.forget_stale(int(self._shop["time"][0]))]
 
 
 def _category_features(categories: pa.ChunkedArray) -> Array:
     return _CATEGORY_FEATURES.take(numbers_of(pc.index_in(categories, _CATEGORIES).fill_null(NONE)))
 
 
-def _sampled(entries: Entries) -> Entries:
-    sampled = entries.records["sampled"]
-    return Entries(offsets_of(sampled)[entries.offsets], entries.records.compress(sampled))
+def _samples(sessions: Array, one_in: int) -> pa.Table:
+    """Every buyer, and one in so many of the others, drawn by their serial numbers."""
+    is_drawn = ((sessions["serial"] * 0x9E3779B1) >> 16) % one_in == 0
+    drawn = np.flatnonzero((sessions["scored"] > 0) & (sessions["purchased"] | is_drawn))
+    owners, places = np.nonzero(has_earlier_rows(sessions)[drawn])
+    earlier = _rows(sessions["earlier_rows"][drawn[owners], places])
+    return table_of(
+        SAMPLES,
+        last_row=_rows(sessions["last_row"][drawn]),
+        earlier_rows=lists_of(offsets_of(np.bincount(owners, minlength=len(drawn))), earlier),
+        scored=sessions["scored"][drawn],
+        purchased=sessions["purchased"][drawn],
+        weight=np.where(sessions["purchased"][drawn], 1, one_in),
+    )
+
+
+def _rows(features: Array) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(features.ravel(), WIDTH)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import msgspec
 import pyarrow as pa
 
-from state.packing import pack, unpack
-from streams.kafka.topics import MAX_MESSAGE_BYTES
+from state.packing import packed_pieces, unpack
 
 # How far the session shards' topic had come when a drain began, and the wall time. A later drain's is larger, and
 # covers it. The input's offsets would not do: they start again when a topic is recreated.
@@ -72,14 +71,7 @@ class Received(NamedTuple):
 
 
 def blocks_of(name: str, rows: pa.Table) -> Iterator[Rows]:
-    if len(rows):
-        packed = pack(rows)
-        if len(packed) <= MAX_MESSAGE_BYTES or len(rows) == 1:
-            yield Rows(name, packed)
-        else:
-            size = max(len(rows) * MAX_MESSAGE_BYTES // len(packed) * 3 // 4, 1)
-            for start in range(0, len(rows), size):
-                yield from blocks_of(name, rows.slice(start, size))
+    return (Rows(name, packed) for packed in packed_pieces(rows))
 
 
 def receive(values: Iterable[bytes]) -> Received:

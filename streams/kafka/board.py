@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,7 +16,7 @@ from streams.kafka.failures import is_passing
 from streams.kafka.outbox import Outbox
 from streams.kafka.reader import open_reader
 
-DEPLOYMENT, MODEL, POPULAR, DRAINED, BUY_LAG = "deployment", "model", "popular", "drained", "buy-lag"
+DEPLOYMENT, MODEL, OUTLOOK, DRAINED, BUY_LAG = "deployment", "model", "outlook", "drained", "buy-lag"
 ROUTER_PREFIX = "router/"
 _FOLLOW_INTERVAL_S = 0.1
 
@@ -23,9 +24,10 @@ _Fact = TypeVar("_Fact")
 logger = logging.getLogger(__name__)
 
 
-class Popular(msgspec.Struct):
-    buy_rate: float
-    items: list[str]
+@dataclass
+class _Posted:
+    packed: bytes
+    decoded: Any = None
 
 
 class Board:
@@ -33,21 +35,26 @@ class Board:
         self._connection, self._admin, self._topic = connection, admin, topic
         self._position: int | None = None
         self.loaded = asyncio.Event()  # up to the first transaction that is still open
+        self._facts: dict[str, _Posted] = {}
+        self.loaded = asyncio.Event()  # up to the first transaction that is still open
         self._packed: dict[str, bytes] = {}
         self._decoded: dict[str, Any] = {}
 
     def get(self, key: str, kind: Callable[..., _Fact]) -> _Fact | None:
-        """The same object until the fact changes."""
-        if key in self._packed and key not in self._decoded:
-            self._decoded[key] = msgspec.msgpack.decode(self._packed[key], type=kind)
-        fact: _Fact | None = self._decoded.get(key)
+        """The same object until the fact changes. Tasks call this, and `keys`, from their own threads."""
+        if (posted := self._facts.get(key)) is None:
+            return None
+        if posted.decoded is None:
+            posted.decoded = msgspec.msgpack.decode(posted.packed, type=kind)
+        fact: _Fact | None = posted.decoded
         return fact
 
     def keys(self, prefix: str) -> list[str]:
-        return [key for key in self._packed if key.startswith(prefix)]
+        return sorted(key for key in list(self._facts) if key.startswith(prefix))
 
     def post(self, outbox: Outbox, key: str, fact: object) -> None:
-        outbox.add(self._topic, 0, [key.encode()], [msgspec.msgpack.encode(fact)])
+        """None takes the fact down."""
+        outbox.add(self._topic, 0, [key.encode()], [None if fact is None else msgspec.msgpack.encode(fact)])
 
     async def catch_up(self) -> None:
         """Wait until `follow` has seen everything that was committed before this call."""
@@ -76,9 +83,10 @@ class Board:
             while True:
                 fetch = await reader.fetch(_FOLLOW_INTERVAL_S)
                 for record in fetch.records:
-                    key = record.key.decode()
-                    self._packed[key] = record.value
-                    self._decoded.pop(key, None)
+                    if record.value is None:
+                        self._facts.pop(record.key.decode(), None)
+                    else:
+                        self._facts[record.key.decode()] = _Posted(record.value)
                 self._position = fetch.position
                 if not fetch.backlog:
                     self.loaded.set()

@@ -7,16 +7,17 @@ slice in each commit, between the ordinary deltas. Once the last slice is in, ev
 import asyncio
 from collections.abc import Iterator
 
+import cramjam
 import msgspec
 
-from state.packing import Delta, Saved, prefixed
+from state.packing import MAX_MESSAGE_BYTES, Delta, Saved, prefixed
 from state.store import Store
 from streams.errors import InputError
 from streams.kafka.admin import Admin, Partition
 from streams.kafka.connection import Connection
 from streams.kafka.outbox import Outbox
 from streams.kafka.reader import Reader, open_reader
-from streams.kafka.topics import MAX_MESSAGE_BYTES, Topics
+from streams.kafka.topics import Topics
 from streams.state_keys import KAFKA_PREFIX, shard_prefix
 
 SNAPSHOT_AFTER_BYTES = 1 << 20
@@ -103,9 +104,10 @@ class Changelog:
             # The size before a marker still counts: whoever wrote it may not have lived to delete anything.
             if record.key != _MARKER:
                 pieces.append(record.value)
-                self._local.logged_bytes += len(record.value)
             if record.key == _LAST:
-                self._apply(msgspec.msgpack.decode(b"".join(pieces)), record.offset + 1)
+                packed = cramjam.lz4.decompress_block(b"".join(pieces))
+                self._local.logged_bytes += len(packed)
+                self._apply(msgspec.msgpack.decode(packed), record.offset + 1)
                 pieces.clear()
 
     def _apply(self, delta: Delta, offset: int) -> None:
@@ -130,9 +132,9 @@ def mark_snapshot(outbox: Outbox, partition: Partition) -> None:
 
 
 def append_delta(outbox: Outbox, partition: Partition, delta: Delta) -> int:
-    """Returns its size in bytes."""
+    """Returns its size in bytes before compression, which is how the state is measured too."""
     packed = msgspec.msgpack.encode(delta)
-    pieces = list(_pieces(packed))
+    pieces = list(_pieces(bytes(cramjam.lz4.compress_block(packed))))
     outbox.add(*partition, [_MORE] * (len(pieces) - 1) + [_LAST], pieces)
     return len(packed)
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# Apache Kafka's default limit is 1,048,588 bytes for a batch. This leaves room for a key and the framing.
-MAX_MESSAGE_BYTES = 900_000
 DEFAULT_PARTITIONS = 4
 
 # The workers delete from these themselves, once the records are no longer needed. The broker must not.

@@ -12,11 +12,11 @@ from state.store import Store
 from state.texts import shards_of
 from streams.engine.clock import SourceClock
 from streams.engine.item_stage import part_of_state
-from streams.engine.learning_stage import LearningStage
-from streams.engine.pipeline import CLOCK_KEY, ITEMS_PREFIX, LEARNING_PREFIX, REFRESH_KEY, SESSIONS_PREFIX, Refresh
+from streams.engine.learning_stage import STATISTICS_PREFIX, saved_knowledge
+from streams.engine.pipeline import CLOCK_KEY, ITEMS_PREFIX, LEARNING_PREFIX, SESSIONS_PREFIX
 from streams.engine.session_stage import OPEN_PREFIX
 from streams.errors import InputError
-from streams.kafka.board import MODEL, POPULAR, Board, Popular
+from streams.kafka.board import MODEL, OUTLOOK, Board
 from streams.kafka.outbox import Outbox
 from streams.replay.ledger import LEDGER_KEY, Ledger
 from streams.settings import Settings
@@ -50,7 +50,9 @@ class WarmStart:
 
     def post_knowledge(self, board: Board, outbox: Outbox) -> None:
         """So that even the first live click is scored by the replay's model."""
-        refresh = msgspec.json.decode(self._store.get(REPLAY_PREFIX + REFRESH_KEY) or b"{}", type=Refresh)
-        board.post(outbox, POPULAR, Popular(refresh.buy_rate, refresh.popular))
-        if model := LearningStage(self.shard("learning", 0, 1)).model:
-            board.post(outbox, MODEL, model)
+        prefix = REPLAY_PREFIX + LEARNING_PREFIX
+        for key, chunk in self._store.scan(prefix + STATISTICS_PREFIX):
+            board.post(outbox, STATISTICS_PREFIX + key, chunk)
+        knowledge = saved_knowledge(lambda key: self._store.get(prefix + key))
+        board.post(outbox, MODEL, knowledge.model)
+        board.post(outbox, OUTLOOK, knowledge.outlook)

@@ -8,10 +8,10 @@ from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
+from state.packing import MAX_MESSAGE_BYTES
 from streams.kafka.admin import Partition
 from streams.kafka.connection import Connection
 from streams.kafka.outbox import Messages, Outbox
-from streams.kafka.topics import MAX_MESSAGE_BYTES
 
 TRANSACTION_TIMEOUT_S = 60
 _CLOSE_TIMEOUT_S = 3

@@ -35,6 +35,7 @@ class Replayed(NamedTuple):
     already_counted: list[str]
     resumed_at: int
     open_sessions: int
+    has_no_buys: bool  # and was asked for scores
 
 
 def replay(
@@ -63,7 +64,8 @@ def replay(
         run.save()
         if run.spool:
             run.spool.remove()
-        return Replayed(job.totals, already_counted, resumed_at, len(run.pipeline.sessions.table))
+        has_no_buys = not (settings.counts_only or run.ledger.totals.buy_sessions)
+        return Replayed(job.totals, already_counted, resumed_at, len(run.pipeline.sessions.table), has_no_buys)
 
 
 class _Replay:

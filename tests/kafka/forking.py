@@ -9,7 +9,7 @@ from contextlib import suppress
 from signal import SIGKILL
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["streams.cli.main", "streams.kafka.monitoring", "models.purchase_model", "pytest"])
+_CONTEXT.set_forkserver_preload(["streams.cli.main", "streams.kafka.monitoring", "models.learners.boosting", "pytest"])
 
 
 class Forked:

@@ -3,7 +3,8 @@
 import msgspec
 import pytest
 
-from streams.kafka.board import POPULAR, Popular
+from streams.engine.knowledge import Outlook
+from streams.kafka.board import OUTLOOK
 from tests.commands import records
 from tests.kafka import logs
 
@@ -32,8 +33,8 @@ def test_history_and_then_kafka_equal_one_replay(site, week, tmp_path, keep_open
     logs.assert_same_tables(site, whole)
     assert min(scores, key=logs.time_of)["model"] == records(past, "scores")[-1]["model"] >= 1
     # The model's features need the popular items from the first click on.
-    posted = [message.value for message in site.messages(site.topics.board) if message.key == POPULAR.encode()]
-    assert all(msgspec.msgpack.decode(value, type=Popular).items for value in posted)
+    posted = [message.value for message in site.messages(site.topics.board) if message.key == OUTLOOK.encode()]
+    assert all(msgspec.msgpack.decode(value, type=Outlook).popular for value in posted)
 
 
 def test_what_cannot_be_a_warm_start(site, tmp_path):

@@ -8,15 +8,16 @@ import msgspec
 import pyarrow as pa
 
 from state.columns import TEXT
-from state.packing import Delta, Saved, prefixed, under
+from state.packing import Delta, Saved, under
 from streams.engine.clock import NEVER
 from streams.engine.knowledge import StoredModel
 from streams.engine.leaders import LEADERS_A_DAY, recent_days
 from streams.engine.learning_stage import LearningStage
+from streams.engine.records import NO_OUTCOMES, NO_SAMPLES
 from streams.events.times import local_day
 from streams.kafka.admin import Partition
 from streams.kafka.blocks import NO_DRAIN, BuyLag, DrainId, Leaders, ShardStatus, receive
-from streams.kafka.board import BUY_LAG, DRAINED, MODEL, POPULAR, Popular
+from streams.kafka.board import BUY_LAG, DRAINED, MODEL, OUTLOOK
 from streams.kafka.buy_lag import advice, is_serious, updated
 from streams.kafka.outbox import Outbox
 from streams.kafka.reader import Fetch
@@ -24,7 +25,7 @@ from streams.kafka.tasks.task import Context, Readings, Task
 from streams.settings import SECOND_US
 
 _PROGRESS_KEY, _LEADERS_PREFIX = "shards", "leaders/"
-_POST_INTERVAL_US = SECOND_US // 2
+_REFRESH_INTERVAL_US = SECOND_US // 2
 
 logger = logging.getLogger(__name__)
 _Ranking = list[tuple[str, int]]
@@ -42,7 +43,7 @@ class Learner(Task):
 
     def __init__(self, context: Context, _partition: Partition, saved: Saved) -> None:
         self._context = context
-        self._stage = LearningStage(saved)
+        self._stage = LearningStage(context.settings.learner, saved)
         self._progress = msgspec.json.decode(saved.get(_PROGRESS_KEY, b"{}"), type=_Progress)
         if self._progress.buy_delay_us != context.settings.buy_delay_us:
             self._progress.buy_lag, self._progress.buy_delay_us = BuyLag(), context.settings.buy_delay_us
@@ -51,7 +52,7 @@ class Learner(Task):
         self._trainer = ThreadPoolExecutor(1)
         self._training: Future[StoredModel] | None = None
         self._posted: dict[str, object] = {MODEL: self._stage.model}
-        self._posted_at_us = self._wall_us = 0
+        self._refreshed_at_us = self._wall_us = 0
 
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
         progress, self._wall_us, changed_days = self._progress, wall_us, set()
@@ -64,22 +65,22 @@ class Learner(Task):
                 progress.drained[message.shard] = message.drained
             elif isinstance(message, BuyLag):
                 self._note_buy_lag(message)
-        if "samples" in tables and not is_serious(progress.buy_lag):
-            self._stage.add(tables["samples"])
-        self._train()
+        if tables and not is_serious(progress.buy_lag):
+            self._stage.add(tables.get("outcomes", NO_OUTCOMES), tables.get("samples", NO_SAMPLES))
         self._publish_trending(sorted(changed_days), outbox)
         drained = min(progress.drained.get(shard, NO_DRAIN) for shard in range(self._context.deployment.shards))
-        # Workers exit on word of the drain, which would throw away a model that is being trained.
-        self._post(outbox, {MODEL: self._stage.model} | ({} if self._training else {DRAINED: drained}))
         # Until every item shard has sent its leaders, a warm start's popular items are the better ones.
         has_heard_all = len(progress.drained) == self._context.deployment.shards
-        if has_heard_all and (outbox.messages or wall_us - self._posted_at_us >= _POST_INTERVAL_US):
-            self._post(outbox, {POPULAR: self._popular(), BUY_LAG: progress.buy_lag})
-            self._posted_at_us = wall_us
+        is_due = outbox.messages or wall_us - self._refreshed_at_us >= _REFRESH_INTERVAL_US
+        if has_heard_all and (is_due or drained != self._posted.get(DRAINED)):
+            self._refresh(outbox)
+            self._refreshed_at_us = wall_us
+            # Workers exit on word of the drain, which would throw away a model that is being trained.
+            self._post(outbox, {} if self._training else {DRAINED: drained})
 
     def take_delta(self) -> Delta:
-        leaders, self._unsaved = prefixed(_LEADERS_PREFIX, self._unsaved), {}
-        return self._stage.take_delta() | leaders | {_PROGRESS_KEY: msgspec.json.encode(self._progress)}
+        unsaved, self._unsaved = self._unsaved, {}
+        return self._stage.take_delta() | unsaved | {_PROGRESS_KEY: msgspec.json.encode(self._progress)}
 
     def readings(self) -> Readings:
         lag, model = self._progress.buy_lag, self._stage.model
@@ -92,10 +93,10 @@ class Learner(Task):
     def _note_leaders(self, leaders: Leaders) -> bool:
         key, packed = f"{leaders.day}/{leaders.shard}", msgspec.msgpack.encode(leaders.items) if leaders.items else None
         if self._leaders.pop(key, None) != packed:
-            self._unsaved[key] = packed
+            self._unsaved[_LEADERS_PREFIX + key] = packed
         if packed:
             self._leaders[key] = packed
-        return key in self._unsaved
+        return _LEADERS_PREFIX + key in self._unsaved
 
     def _note_buy_lag(self, news: BuyLag) -> None:
         before = self._progress.buy_lag
@@ -105,6 +106,15 @@ class Learner(Task):
             self._stage.forget_samples()
             self._training = None
             logger.warning(advice(self._progress.buy_lag))
+
+    def _refresh(self, outbox: Outbox) -> None:
+        self._stage.refresh(self._popular())
+        self._train()
+        statistics, knowledge = self._stage.take_statistics_delta(), self._stage.knowledge
+        self._unsaved |= statistics
+        for key, chunk in statistics.items():
+            self._context.board.post(outbox, key, chunk)
+        self._post(outbox, {MODEL: knowledge.model, OUTLOOK: knowledge.outlook, BUY_LAG: self._progress.buy_lag})
 
     def _train(self) -> None:
         if self._training and self._training.done():
@@ -119,10 +129,9 @@ class Learner(Task):
         entries = [entry for items in packed if items for entry in msgspec.msgpack.decode(items, type=_Ranking)]
         return sorted(entries, key=lambda entry: (-entry[1], entry[0]))[:LEADERS_A_DAY]
 
-    def _popular(self) -> Popular:
+    def _popular(self) -> list[str]:
         days = recent_days(local_day(self._progress.clock_us, self._context.settings.timezone)).tolist()
-        items = dict.fromkeys(item for day in days for item, _ in self._ranking(day))
-        return Popular(self._stage.buy_rate, list(items))
+        return list(dict.fromkeys(item for day in days for item, _ in self._ranking(day)))
 
     def _publish_trending(self, days: list[int], outbox: Outbox) -> None:
         names, values = [(date(1970, 1, 1) + timedelta(day)).isoformat() for day in days], []

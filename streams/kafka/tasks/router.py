@@ -110,7 +110,9 @@ class Router(Task):
         accepted, _, refused = self._clock.admit(events, wall_us)
         self._reject(problems, records, outbox)
         self._reject(refused, records, outbox)
-        outbox.scatter(context.topics.inbox("sessions"), "events", accepted.drop_columns("position"), "session")
+        outbox.scatter(
+            context.topics.inbox("sessions"), "events", accepted.drop_columns(["position", "quantity"]), "session"
+        )
         self._sent_ahead.append((self._clock.time_us, len(accepted)))
         self._progress.events += len(accepted)
         totals = self._progress.skipped

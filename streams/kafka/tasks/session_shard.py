@@ -4,23 +4,24 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from state.columns import BUY, TEXT, numbers_of, one_chunk
-from state.packing import Delta, Saved, prefixed, under
+from state.columns import BUY, numbers_of, one_chunk
+from state.packing import MAX_MESSAGE_BYTES, Delta, Saved, prefixed, under, unpack
 from state.texts import shards_of
 from streams.engine.clock import FOREVER, NEVER
-from streams.engine.knowledge import Knowledge, StoredModel
+from streams.engine.knowledge import Knowledge, Outlook, StoredModel
+from streams.engine.learning_stage import STATISTICS_PREFIX
 from streams.engine.session_stage import SessionStage
 from streams.events.messages import encode_records
 from streams.kafka.admin import Partition
 from streams.kafka.blocks import BuyLag, DrainRequest, ShardStatus, SourceStatus, blocks_of, receive
-from streams.kafka.board import MODEL, POPULAR, Popular
+from streams.kafka.board import MODEL, OUTLOOK
 from streams.kafka.outbox import Outbox
 from streams.kafka.reader import Fetch
 from streams.kafka.tasks.held import HeldEvents
 from streams.kafka.tasks.task import Context, Readings, Task
 from streams.kafka.tasks.watermark import Watermark
-from streams.kafka.topics import MAX_MESSAGE_BYTES
 from streams.settings import SECOND_US
+from streams.state_keys import EXPLAINING_KEY
 
 _WATERMARK_KEY, _HELD_PREFIX = "watermark", "held/"
 # Closing looks at every open session, and nobody waits for it as for a score.
@@ -33,7 +34,8 @@ class SessionShard(Task):
         self._stage = SessionStage(context.settings, saved)
         self._held = HeldEvents(under(_HELD_PREFIX, saved))
         self._watermark = msgspec.json.decode(saved.get(_WATERMARK_KEY, b"{}"), type=Watermark)
-        self._known: tuple[Popular | None, StoredModel | None] = (None, None)
+        self._knowledge, self._last_statistics_key = Knowledge(), ""
+        self._saved_model: StoredModel | None = None
         self._status: ShardStatus | None = None
         self._closed_at_us = self._wall_us = 0
 
@@ -57,8 +59,11 @@ class SessionShard(Task):
             self._closed_at_us = wall_us
 
     def take_delta(self) -> Delta:
-        held = prefixed(_HELD_PREFIX, self._held.take_delta())
-        return self._stage.take_delta() | held | {_WATERMARK_KEY: msgspec.json.encode(self._watermark)}
+        delta = self._stage.take_delta() | prefixed(_HELD_PREFIX, self._held.take_delta())
+        if self._knowledge.model is not self._saved_model:
+            # Only `clickwake explain` reads this, which has the worker's store and no broker.
+            delta[EXPLAINING_KEY], self._saved_model = msgspec.msgpack.encode(self._knowledge), self._knowledge.model
+        return delta | {_WATERMARK_KEY: msgspec.json.encode(self._watermark)}
 
     def readings(self) -> Readings:
         readings: Readings = {("open_sessions", ""): len(self._stage.table), ("held_events", ""): len(self._held)}
@@ -68,8 +73,7 @@ class SessionShard(Task):
 
     def _accept(self, events: pa.Table, outbox: Outbox) -> None:
         topics = self._context.topics
-        if not self._context.settings.counts_only:
-            self._use_latest_knowledge()
+        self._use_latest_knowledge()
         if lag := self._buy_lag(events):
             outbox.send(topics.inbox("learning"), 0, [lag])
         popularity, unscored = self._stage.accept(events, np.full(len(events), self._watermark.wall_us))
@@ -82,11 +86,15 @@ class SessionShard(Task):
         context, watermark = self._context, self._watermark
         # The open sessions of a warm start arrived when the deployment began.
         has_waited = watermark.silent_until_us > context.deployment.created_us + context.settings.close_after_us
-        sessions, baskets, samples = self._stage.close(clock_us, watermark.silent_until_us if has_waited else NEVER)
+        self._use_latest_knowledge()
+        silent_until_us = watermark.silent_until_us if has_waited else NEVER
+        sessions, baskets, outcomes, samples = self._stage.close(clock_us, silent_until_us)
         if len(sessions):
             values = [_within_limit(value) for value in encode_records(sessions)]
             outbox.publish(context.topics.output("sessions"), sessions["session"], values)
-            outbox.send(context.topics.inbox("learning"), 0, blocks_of("samples", samples))
+            outbox.send(
+                context.topics.inbox("learning"), 0, [*blocks_of("outcomes", outcomes), *blocks_of("samples", samples)]
+            )
             self._send_baskets(baskets, outbox)
         status = ShardStatus(self._shard, watermark.clock_us, watermark.drained)
         if status != self._status:
@@ -106,10 +114,15 @@ class SessionShard(Task):
 
     def _use_latest_knowledge(self) -> None:
         board = self._context.board
-        popular, model = board.get(POPULAR, Popular), board.get(MODEL, StoredModel)
-        if popular and (popular is not self._known[0] or model is not self._known[1]):
-            self._stage.use(Knowledge(popular.buy_rate, pa.array(popular.items, TEXT), model))
-            self._known = (popular, model)
+        outlook, model = board.get(OUTLOOK, Outlook), board.get(MODEL, StoredModel)
+        if outlook and (outlook is not self._knowledge.outlook or model is not self._knowledge.model):
+            # The learner posts the statistics before the outlook that goes with them.
+            keys = [key for key in board.keys(STATISTICS_PREFIX) if key > self._last_statistics_key]
+            self._knowledge, self._last_statistics_key = (
+                Knowledge(outlook, model),
+                max(keys, default=self._last_statistics_key),
+            )
+            self._stage.use(self._knowledge, *(unpack(chunk) for key in keys if (chunk := board.get(key, bytes))))
 
     def _buy_lag(self, events: pa.Table) -> BuyLag | None:
         """A buy has missed its session if it finds none open, and is so old that one could have closed."""
