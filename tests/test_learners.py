@@ -46,9 +46,9 @@ def test_it_ranks_unseen_cases_and_gives_their_rate(model):
 
 def test_it_learns_from_a_sparse_matrix(learner):
     random = np.random.default_rng(3)
-    items = random.integers(20, size=3000)
-    matrix = csr_matrix((np.ones(3000, np.float32), items, np.arange(3001)), shape=(3000, 500))
-    scores = learner.train(matrix, random.random(3000) < np.where(items < 5, 0.8, 0.1)).log_odds(matrix)
+    items = random.integers(20, size=20_000)
+    matrix = csr_matrix((np.ones(20_000, np.float32), items, np.arange(20_001)), shape=(20_000, 500))
+    scores = learner.train(matrix, random.random(20_000) < np.where(items < 5, 0.8, 0.1)).log_odds(matrix)
     assert scores[items < 5].min() > 0 > scores[items >= 5].max()
 
 

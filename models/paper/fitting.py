@@ -13,7 +13,8 @@ from models.paper.sessions import Split, batches
 from models.paper.systems import System
 
 K_CHOICES = (100, 500, 2500)
-_TREES = {"eta": 0.1, "min_child_weight": 1, "subsample": 0.8}
+# Stated in full, so that tuning the live model's defaults cannot move the yardstick.
+_TREES = {"eta": 0.1, "lambda": 10, "max_bin": 64, "min_child_weight": 1, "subsample": 0.8, "colsample_bynode": 1}
 PARAMETER_CHOICES: dict[str, list[dict[str, Any]]] = {
     "lr": [{"C": 0.3}, {"C": 3}, {"C": 0.03}, {"C": 0.003}],
     "fm": [{"rank": 4}, {"rank": 8, "iterations": 150, "draws": 100}],
