@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from streams.cli.demo import demo
+from streams.cli.evaluate import evaluate
+from streams.cli.explain import explain
 from streams.cli.produce import produce
 from streams.cli.recommend import recommend
 from streams.cli.replay import replay
@@ -36,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, produce, recommend, replay, run, simulate, status],
+    commands=[demo, evaluate, explain, produce, recommend, replay, run, simulate, status],
     context_settings={"max_content_width": 120},
 )
 @click.version_option(package_name="clickwake")

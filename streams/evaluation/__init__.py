@@ -1,0 +1,1 @@
+"""Measuring quality on a recorded log."""
