@@ -29,8 +29,11 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# In the default install: with the `paper` extra there, PyArrow and XGBoost import pandas and scikit-learn as they start.
 bench: install
-	$(BIN)/python -m benchmarks
+	$(PYTHON) -m venv .bench/venv
+	.bench/venv/bin/pip install --quiet --constraint constraints.txt --editable . noida-db
+	.bench/venv/bin/python -m benchmarks $(BENCHMARKS)
 
 clean:
 	rm -rf .venv .bench

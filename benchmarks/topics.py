@@ -1,6 +1,7 @@
 """Fill and read the benchmarks' topics. None of this is timed."""
 
 import asyncio
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from benchmarks.process import BenchmarkError
 from tests.broker import Broker, unique_name
 
 PARTITIONS = 4
+SAVING_VARIABLE = "CLICKWAKE_BROKER_SAVES"
 READ_TIMEOUT_S = 600
 
 
@@ -26,7 +28,7 @@ class Score(msgspec.Struct):
 def fresh_broker() -> Iterator[tuple[str, str]]:
     """A broker's address, and a name for all topics of one run to contain. They are gone afterwards."""
     name = unique_name("bench")
-    with Broker() as broker:
+    with Broker(saving=bool(os.environ.get(SAVING_VARIABLE))) as broker:
         try:
             yield broker.address, name
         finally:

@@ -152,7 +152,8 @@ def only_items(packed: bytes, wanted: Callable[[pa.Array], Array]) -> bytes | No
 
 
 def rows_where(increments: Increments, wanted: Array) -> Increments:
-    return {name: column[wanted] for name, column in increments.items()}
+    places = np.flatnonzero(wanted)
+    return {name: column.take(places) for name, column in increments.items()}
 
 
 def _item_columns(names: Iterable[str]) -> list[str]:

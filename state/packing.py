@@ -14,9 +14,10 @@ _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
-def pack(table: pa.Table) -> bytes:
+def pack(table: pa.Table, *, compress: bool = False) -> bytes:
+    """State needs no compression here, as RocksDB and the changelog have their own."""
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema, options=_COMPRESSED) as writer:
+    with pa.ipc.new_stream(sink, table.schema, options=_COMPRESSED if compress else None) as writer:
         writer.write_table(table.combine_chunks())
     return bytes(sink.getvalue().to_pybytes())
 
@@ -24,7 +25,7 @@ def pack(table: pa.Table) -> bytes:
 def packed_pieces(rows: pa.Table) -> Iterator[bytes]:
     """The rows in as many tables as it takes for each to fit in a message."""
     if len(rows):
-        packed = pack(rows) if rows.nbytes < 4 * MAX_MESSAGE_BYTES or len(rows) == 1 else None
+        packed = pack(rows, compress=True) if rows.nbytes < 4 * MAX_MESSAGE_BYTES or len(rows) == 1 else None
         if packed and (len(packed) <= MAX_MESSAGE_BYTES or len(rows) == 1):
             yield packed
         else:

@@ -23,7 +23,11 @@ def new_pool(dtype: np.dtype[Any]) -> Pool:
 def with_room(pool: Pool, count: int) -> Pool:
     """The pool, or a larger copy, from which `count` more records can be taken."""
     needed = in_use(pool) + count
-    return Pool(grown(pool.records, needed), grown(pool.free, needed), pool.counts)
+    if needed <= len(pool.records):
+        return pool
+    # Only what was ever used is copied, so that the rest takes no memory until it is.
+    size = max(needed, len(pool.records) * 3 // 2)
+    return Pool(grown(ever_used(pool), size), grown(pool.free[: pool.counts[_FREE]], size), pool.counts)
 
 
 def in_use(pool: Pool) -> int:
@@ -39,7 +43,8 @@ def grown(array: Array, length: int, fill: int = 0) -> Array:
     if len(array) >= length:
         return array
     larger = np.zeros(max(length, len(array) * 3 // 2), array.dtype)
-    larger[: len(array)] = array
+    # As bytes, because NumPy copies records field by field.
+    larger[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
     if fill:
         larger[len(array) :] = fill
     return larger

@@ -34,6 +34,7 @@ class Store:
         # Large chunks go to blob files, so that compaction does not keep rewriting them.
         options.set_enable_blob_files(True)
         options.set_min_blob_size(64 * 1024)
+        options.set_blob_compression_type(DBCompressionType.lz4())
         options.set_enable_blob_gc(True)
         access = AccessType.read_only(False) if read_only else AccessType.read_write()
         with self._explaining_failure("opened"):

@@ -29,7 +29,9 @@ def unique_name(stem: str) -> str:
 class Broker:
     """The broker at CLICKWAKE_TEST_BROKER (`external`), or else one of our own for the length of a `with` block."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, saving: bool = True) -> None:
+        """Unless `saving`, our own broker keeps its data in memory alone, and cannot be restarted."""
+        self._saving = saving
         given = os.environ.get("CLICKWAKE_TEST_BROKER")
         self.external = bool(given)
         self.address = given or f"{HOST}:{_free_port()}"
@@ -57,6 +59,10 @@ class Broker:
         folder, port = Path(self._folder.name), self.address.rpartition(":")[2]
         program = Path(sys.executable).with_name("noida-db")
         options = ["--only", "kafka", "--host", HOST, "--kafka-port", port, "--data-dir", str(folder / "data")]
+        if not self._saving:
+            # It rewrites all its data as JSON whenever any changes, which takes a whole core. Opening this blocks that.
+            (folder / "data").mkdir()
+            os.mkfifo(folder / "data" / "kafka.json.tmp")
         log = folder / "broker.log"
         with log.open("ab") as output:
             self._process = subprocess.Popen(

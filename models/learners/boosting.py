@@ -11,6 +11,7 @@ from models.learners import Matrix
 
 # One thread, so that a model does not depend on the machine and does not spin beside the stream's own threads.
 _RUNTIME = {"nthread": 1, "verbosity": 0}
+_ROWS_FOR_BINS = 10_000
 _DEFAULTS = {
     "objective": "binary:logistic",
     "rounds": 50,
@@ -31,7 +32,11 @@ class BoostedTrees:
     def train(cls, matrix: Matrix, labels: Array, weights: Array | None = None, **parameters: Any) -> Self:
         chosen: dict[str, Any] = _RUNTIME | _DEFAULTS | parameters
         rounds = chosen.pop("rounds")
-        return cls(xgboost.train(chosen, xgboost.DMatrix(matrix, labels, weight=weights, nthread=1), rounds))
+        # Finding the bins from every dense row takes longer than growing the trees. A sparse column may be too rare.
+        some = matrix[:: len(matrix) // _ROWS_FOR_BINS + 1] if isinstance(matrix, np.ndarray) else matrix
+        bins = xgboost.QuantileDMatrix(some, max_bin=chosen["max_bin"], nthread=1)
+        cases = xgboost.QuantileDMatrix(matrix, labels, weight=weights, ref=bins, max_bin=chosen["max_bin"], nthread=1)
+        return cls(xgboost.train(chosen, cases, rounds))
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:

@@ -14,7 +14,7 @@ def training_library(learner: str) -> ModuleType:
             return import_module(_MODULES[learner])
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"The {learner} learner needs the module {error.name}. Install it with: pip install 'clickwake[paper]'"
+            f"The {learner} learner needs the module {error.name}. In Clickwake's folder, run: pip install '.[paper]'"
         ) from error
 
 

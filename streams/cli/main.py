@@ -32,7 +32,7 @@ class _Commands(click.Group):
             return super().invoke(context)
         except BrokenPipeError:
             raise
-        except (InputError, OSError) as error:
+        except (InputError, ModuleNotFoundError, OSError) as error:
             raise _Refusal(printable(str(error))) from error
 
 

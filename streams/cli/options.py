@@ -54,7 +54,12 @@ def group_of(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
 def take_settings(options: dict[str, Any]) -> Settings:
     """Remove the engine's settings from a command's options."""
     names = [field.name for field in dataclasses.fields(Settings) if field.name in options]
-    return Settings(**{name: options.pop(name) for name in names})
+    settings = Settings(**{name: options.pop(name) for name in names})
+    if settings.learner != _DEFAULTS.learner:
+        from models.learners.extra import check_installed
+
+        check_installed(settings.learner)
+    return settings
 
 
 def _duration(flag: str, name: str, description: str) -> Callable[[Any], Any]:

@@ -26,6 +26,7 @@ _NON_BUYERS_FOR_A_BUYER, _MOST_THINNING = 4, 16
 # A model has aged after this long, if this many times its sample has come since. So training costs a bounded time
 # an event, however dense or sparse the log.
 _AGED = ((DAY_US, 4.0), (7 * DAY_US, 0.25))
+_DRIFT_SAMPLES = 256  # at a refresh; more would cost time and only make the offset jumpier
 STATISTICS_PREFIX = "statistics/"
 _SAMPLES_PREFIX, _OUTCOMES_PREFIX, _PROGRESS_KEY, _MODEL_KEY = "samples/", "outcomes/", "progress", "model"
 
@@ -39,6 +40,7 @@ class _Progress(msgspec.Struct):
     samples_at_training: int = 0
     training_at_us: int = 0
     trained_on: int = 0
+    had_enough_buyers: bool = False
 
 
 def saved_knowledge(read: Callable[[str], bytes | None]) -> Knowledge:
@@ -74,7 +76,7 @@ class LearningStage:
         self._outcomes.append(outcomes)
         self._samples.append(samples)
         self._progress.samples += len(samples)
-        self._samples.keep(SAMPLE_SIZE)
+        self._samples.keep(self._sample_limit())
 
     def forget_samples(self) -> None:
         self._outcomes.keep(0)
@@ -87,9 +89,8 @@ class LearningStage:
         changed = self._count(self._outcomes.latest(len(self._outcomes)), shop)
         self._outcomes.keep(0)
         click_drift, final_drift = outlook.click_drift, outlook.final_drift
-        if self.model and len(
-            news := self._samples.latest(min(progress.samples - progress.samples_at_refresh, SAMPLE_SIZE))
-        ):
+        new_samples = min(progress.samples - progress.samples_at_refresh, _DRIFT_SAMPLES)
+        if self.model and len(news := self._samples.latest(new_samples)):
             click, final = click_cases(news), final_cases(news)
             click_drift = click_drift.after(self.model.click.log_odds(click.features), click.bought, click.weights)
             final_drift = final_drift.after(self.model.final.log_odds(final.features), final.bought, final.weights)
@@ -107,14 +108,14 @@ class LearningStage:
         has_aged = any(age_us >= after_us and new >= share * known for after_us, share in _AGED)
         if not (new and progress.buy_sessions and (regardless or has_grown or has_aged)):
             return None
-        samples = self._samples.latest(SAMPLE_SIZE)
+        samples = self._samples.latest(self._sample_limit())
         buyers = np.flatnonzero(numbers_of(samples["purchased"]))
         samples = samples.slice(buyers[-SAMPLE_BUYERS] if len(buyers) > SAMPLE_BUYERS else 0)
         training = Training(samples, new, self._learner, self.model, clock_us)
         if not training.is_possible():
             return None
         progress.samples_at_training, progress.training_at_us = progress.samples, clock_us
-        progress.trained_on = len(samples)
+        progress.trained_on, progress.had_enough_buyers = len(samples), len(buyers) >= SAMPLE_BUYERS
         return training
 
     def install(self, model: StoredModel) -> None:
@@ -164,6 +165,11 @@ class LearningStage:
         changed = numbers_of(pa.array(np.concatenate([outcomes.clicked, outcomes.bought])).unique())
         self._statistics_log.note_changes(changed)
         return changed
+
+    def _sample_limit(self) -> int:
+        """No more samples are held and stored than the next training is likely to use."""
+        progress = self._progress
+        return min(progress.trained_on * 9 // 8, SAMPLE_SIZE) if progress.had_enough_buyers else SAMPLE_SIZE
 
     def _thinning(self) -> int:
         progress = self._progress

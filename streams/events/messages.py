@@ -1,6 +1,5 @@
 """Events and records as JSON, one a message."""
 
-import io
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
@@ -54,9 +53,7 @@ def _iso(times_us: pl.Expr) -> pl.Expr:
 
 
 def _json_lines(frame: pl.DataFrame) -> list[bytes]:
-    lines = io.BytesIO()
-    frame.write_ndjson(lines)
-    return lines.getvalue().split(b"\n")[:-1]
+    return frame.to_struct().struct.json_encode().cast(pl.Binary).to_list()
 
 
 def _parse(values: Sequence[Any], reasons: dict[int, str]) -> list[Any]:

@@ -121,7 +121,7 @@ class Runner:
             if self._is_held or task.is_paused():
                 await self._rest(0.02)
                 continue
-            fetch = await reader.fetch(wait_s, task.records_at_once)
+            fetch = await reader.fetch(wait_s, task.records_at_once, task.bytes_at_once)
             fetched_at, wait_s = time.monotonic(), _LONGEST_WAIT_S
             outbox = await self._resources.process(self.role, task, fetch)
             await committer.commit_if_due(fetch, outbox)

@@ -46,6 +46,7 @@ class Worker:
         self._roles = dict.fromkeys(topics.inputs, "router") | {topics.inbox(role): role for role in shard_counts(1)}
         self._assigned: set[Partition] | None = None
         self._was_ready = False
+        self._unread_sources: set[str] = set()
         self.runners: dict[Partition, Runner] = {}
         self.looped_at: float | None = None
         self.drained = False
@@ -101,8 +102,11 @@ class Worker:
         async def notice_new_partitions() -> None:
             try:
                 # When a static leader of the group restarts, it is not told that it leads, and stops watching for them.
-                if not self.waiting_for() and self._sources(counts) - progress_of_routers(board).keys():
+                # One timer's wait leaves the routers that are already assigned time to post their progress.
+                unread = self._sources(counts) - progress_of_routers(board).keys() if not self.waiting_for() else set()
+                if unread & self._unread_sources:
                     await app.rejoin()
+                self._unread_sources = unread
                 growable = [topic for topic, plan in topics.plans(deployment.shards).items() if not plan.exact]
                 counts.update(await asyncio.to_thread(admin.partition_counts, growable))
             except KAFKA_ERRORS as error:

@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 
 from state.packing import MAX_MESSAGE_BYTES
 from streams.kafka.admin import Partition
+from streams.kafka.aiokafka_tuning import fill_batch
 from streams.kafka.connection import Connection
 from streams.kafka.outbox import Messages, Outbox
 
@@ -56,15 +57,11 @@ class Writer:
 
     def _batches(self, messages: Messages) -> Iterator[Any]:
         # The current time, not the event's: retention goes by it, and would drop an old log at once.
-        now_ms = time.time_ns() // 1_000_000
-        batch = self._producer.create_batch()
-        for key, value in zip(*messages, strict=True):
-            if batch.append(key=key, value=value, timestamp=now_ms) is None:
-                yield batch
-                batch = self._producer.create_batch()
-                batch.append(key=key, value=value, timestamp=now_ms)
-        batch.close()
-        yield batch
+        now_ms, done = time.time_ns() // 1_000_000, 0
+        while done < len(messages.keys):
+            batch = self._producer.create_batch()
+            done += fill_batch(batch, messages.keys, messages.values, done, now_ms)
+            yield batch
 
 
 @asynccontextmanager

@@ -27,7 +27,7 @@ from streams.settings import Settings
 from streams.state_keys import KAFKA_PREFIX, REPLAY_PREFIX
 
 BATCH_EVENTS = 65_536
-CHECKPOINT_SECONDS = 2.0
+CHECKPOINT_SECONDS = 3.0
 
 
 class Replayed(NamedTuple):

@@ -46,7 +46,7 @@ class Spool:
             for name, tables in (("scores", scores), ("sessions", sessions), ("rejected", rejected)):
                 if any(map(len, tables)):
                     path = self._directory / f"{name}-{part:015d}.arrow"
-                    path.write_bytes(pack(pa.concat_tables(tables)))
+                    path.write_bytes(pack(pa.concat_tables(tables), compress=True))
                     self._unsynced.append(path)
 
         self._writing.append(self._thread.submit(write))

@@ -30,6 +30,8 @@ class _Progress(msgspec.Struct):
 
 
 class ItemShard(Task):
+    bytes_at_once = 4_000_000
+
     def __init__(self, context: Context, partition: Partition, saved: Saved) -> None:
         settings = context.settings
         self._context, self._shard = context, partition[1]

@@ -25,7 +25,9 @@ from streams.kafka.tasks.task import Context, Readings, Task
 from streams.settings import SECOND_US
 
 _PROGRESS_KEY, _LEADERS_PREFIX = "shards", "leaders/"
-_REFRESH_INTERVAL_US = SECOND_US // 2
+_REFRESH_INTERVAL_US = SECOND_US
+# In a backlog a model ages within seconds. Resting this many times as long as training took leaves the CPU to it.
+_REST_AFTER_TRAINING = 8
 
 logger = logging.getLogger(__name__)
 _Ranking = list[tuple[str, int]]
@@ -39,7 +41,7 @@ class _Progress(msgspec.Struct):
 
 
 class Learner(Task):
-    records_at_once = 512
+    bytes_at_once = 8_000_000
 
     def __init__(self, context: Context, _partition: Partition, saved: Saved) -> None:
         self._context = context
@@ -52,7 +54,7 @@ class Learner(Task):
         self._trainer = ThreadPoolExecutor(1)
         self._training: Future[StoredModel] | None = None
         self._posted: dict[str, object] = {MODEL: self._stage.model}
-        self._refreshed_at_us = self._wall_us = 0
+        self._refreshed_at_us = self._train_from_us = self._wall_us = 0
 
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
         progress, self._wall_us, changed_days = self._progress, wall_us, set()
@@ -120,9 +122,12 @@ class Learner(Task):
         if self._training and self._training.done():
             self._stage.install(self._training.result())
             self._training = None
+            self._train_from_us = self._wall_us + _REST_AFTER_TRAINING * (self._wall_us - self._train_from_us)
         clock_us = self._progress.clock_us
-        if not self._training and clock_us != NEVER and (training := self._stage.training_due(clock_us)):
-            self._training = self._trainer.submit(training.run)
+        if self._training or clock_us == NEVER or self._wall_us < self._train_from_us:
+            return
+        if training := self._stage.training_due(clock_us):
+            self._training, self._train_from_us = self._trainer.submit(training.run), self._wall_us
 
     def _ranking(self, day: int) -> _Ranking:
         packed = (self._leaders.get(f"{day}/{shard}") for shard in range(self._context.deployment.shards))

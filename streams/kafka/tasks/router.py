@@ -52,7 +52,7 @@ def progress_of_routers(board: Board) -> dict[str, RouterProgress]:
 
 
 class Router(Task):
-    records_at_once = 32_768
+    records_at_once, bytes_at_once = 32_768, None
 
     def __init__(self, context: Context, partition: Partition, saved: Saved) -> None:
         self._context, self._source = context, source_name(*partition)

@@ -26,6 +26,7 @@ from streams.state_keys import EXPLAINING_KEY
 _WATERMARK_KEY, _HELD_PREFIX = "watermark", "held/"
 # Closing looks at every open session, and nobody waits for it as for a score.
 _CLOSE_INTERVAL_US = SECOND_US // 2
+_EVENTS_AT_ONCE = 16_384
 
 
 class SessionShard(Task):
@@ -49,9 +50,12 @@ class SessionShard(Task):
                 watermark.request_drain(message)
         if "events" in tables:
             self._held.hold(fetch.position, tables["events"])
-        if events := self._held.release(watermark.release_until_us()):
-            self._accept(events, outbox)
+        released = self._held.release(watermark.release_until_us())
+        if released and (lag := self._buy_lag(released)):
+            outbox.send(self._context.topics.inbox("learning"), 0, [lag])
         watermark.advance()
+        if released:
+            self._work_through(released, outbox)
         if watermark.take_finished_drain():
             self._close(FOREVER, outbox)
         elif fetch.backlog or len(self._held) or wall_us - self._closed_at_us >= _CLOSE_INTERVAL_US:
@@ -71,11 +75,16 @@ class SessionShard(Task):
             readings["watermark_delay_seconds", ""] = (self._wall_us - self._watermark.clock_us) / SECOND_US
         return readings
 
+    def _work_through(self, events: pa.Table, outbox: Outbox) -> None:
+        """Closing as a backlog goes by keeps the table small. The clock must not pass the events still to come."""
+        for start in range(0, len(events), _EVENTS_AT_ONCE):
+            if start:
+                self._close(min(self._watermark.clock_us, events["time"][start].as_py()), outbox)
+            self._accept(events.slice(start, _EVENTS_AT_ONCE), outbox)
+
     def _accept(self, events: pa.Table, outbox: Outbox) -> None:
         topics = self._context.topics
         self._use_latest_knowledge()
-        if lag := self._buy_lag(events):
-            outbox.send(topics.inbox("learning"), 0, [lag])
         popularity, unscored = self._stage.accept(events, np.full(len(events), self._watermark.wall_us))
         outbox.scatter(topics.inbox("items"), "popularity", popularity, "item")
         if unscored:

@@ -27,7 +27,9 @@ class Context:
 
 
 class Task(ABC):
-    records_at_once = 64
+    # A turn's outputs wait in memory for its commit, so a backlog is taken in portions.
+    records_at_once = 256
+    bytes_at_once: int | None = 1_000_000
 
     @abstractmethod
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:

@@ -56,7 +56,7 @@ class Watermark(msgspec.Struct):
         return min(clocks, default=FOREVER)
 
     def advance(self) -> None:
-        """Call when the events before the statuses heard so far have been released."""
+        """Sessions may close by the new clock only once the events released so far have been applied."""
         if not self._has_heard_all():
             return
         running = [status for status in self.statuses.values() if not self._is_finished(status)]

@@ -1,0 +1,61 @@
+"""All that reaches into aiokafka's readers and writers, whose version is pinned. It halves their cost a record."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from functools import partial
+from itertools import count, islice, repeat, takewhile
+from operator import truth
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer
+
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.005, 0.08
+# More than fit in a batch, and few enough that slicing them off costs little.
+_RECORDS_OFFERED = 16_384
+
+
+def tune_fetcher(consumer: AIOKafkaConsumer) -> None:
+    """Hand out records as they were parsed, and do not spin on a broker that answers an empty fetch at once."""
+    fetcher, pause_s = consumer._fetcher, _FIRST_PAUSE_S
+    send_fetch = fetcher._proc_fetch_request
+
+    async def fetch(*request: Any) -> bool:
+        nonlocal pause_s
+        started = time.monotonic()
+        if not await send_fetch(*request):
+            await asyncio.sleep(started + pause_s - time.monotonic())
+            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+            return False
+        pause_s = _FIRST_PAUSE_S
+        for result in fetcher._records.values():
+            if records := getattr(result, "_partition_records", None):
+                records._consumer_record = _as_parsed
+                result.getall = partial(_take_records, result)
+        return True
+
+    fetcher._proc_fetch_request = fetch
+
+
+def fill_batch(batch: Any, keys: Sequence[bytes | None], values: Sequence[bytes | None], start: int, now_ms: int) -> int:
+    """Append records from `start` until the batch is full, with no Python call for each. Returns how many."""
+    offered = slice(start, start + _RECORDS_OFFERED)
+    appended = map(batch._builder.append, count(), repeat(now_ms), keys[offered], values[offered], repeat([]))
+    batch._relative_offset = len(list(takewhile(truth, appended)))
+    batch.close()
+    return int(batch._relative_offset)
+
+
+def _as_parsed(_partition: object, record: Any) -> Any:
+    return record
+
+
+def _take_records(result: Any, limit: int | None = None) -> list[Any]:
+    """`FetchResult.getall`, without its loop in Python."""
+    if not result.check_assignment(result._topic_partition) or not result.has_more():
+        return []
+    records = list(islice(result._partition_records._records_iterator, limit))
+    result._update_position()
+    if len(records) != limit:
+        result._partition_records = None
+    return records
