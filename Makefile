@@ -21,7 +21,7 @@ demo: install
 	$(BIN)/clickwake demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

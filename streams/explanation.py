@@ -87,7 +87,7 @@ def explain_from_logs(session: str, timeline: Timeline, settings: Settings) -> l
             for row in np.flatnonzero(is_wanted & (numbers_of(unscored.events["type"]) != BUY)):
                 time_us = unscored.events["time"][row].as_py()
                 found.append(explain_row(session, time_us, unscored.features[row], unscored.knowledge))
-        pipeline.items.forget_delta()
+        pipeline.forget_delta()
     if not found:
         raise InputError(f"The logs have no click or cart event of the session {session} before a buy.")
     return found

@@ -1,6 +1,11 @@
 """The stages joined directly, for one source of events in one process."""
 
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,23 +18,30 @@ from streams.engine.item_stage import ItemStage
 from streams.engine.leaders import recent_days, temporally_popular
 from streams.engine.learning_stage import LearningStage
 from streams.engine.scores import Unscored
-from streams.engine.session_stage import SessionStage
-from streams.settings import HOUR_US, Settings
+from streams.engine.session_stage import Closed, SessionStage
+from streams.settings import MINUTE_US, Settings
 
 SESSIONS_PREFIX, ITEMS_PREFIX, LEARNING_PREFIX = "sessions/", "items/", "learning/"
 CLOCK_KEY, REFRESH_KEY = "clock", "refresh"
 
-# Knowledge is refreshed after an hour of event time, but after no fewer and no more events than these. Both limits
+# Knowledge is refreshed after this much event time, but after no fewer and no more events than these. Both limits
 # start small and grow with the log.
-_REFRESH_EVENTS = (4096, 131_072)
+_REFRESH_AFTER_US = 10 * MINUTE_US
+_REFRESH_EVENTS = (16_384, 131_072)
+
+_Result = TypeVar("_Result")
 
 
 @dataclass
 class Output:
     unscored: list[Unscored] = field(default_factory=list)
-    sessions: list[pa.Table] = field(default_factory=list)
+    closed: list[Closed] = field(default_factory=list)
     rejected: list[pa.Table] = field(default_factory=list)  # events, with a `reason`
     accepted: int = 0
+
+    @cached_property
+    def sessions(self) -> list[pa.Table]:
+        return [closed.sessions for closed in self.closed]
 
 
 class Refresh(msgspec.Struct):
@@ -42,9 +54,9 @@ class Refresh(msgspec.Struct):
     def events_until_next(self, clocks: Array) -> int:
         """How many of the events with these clocks come before the next point. It can be more than there are."""
         fewest, most = _REFRESH_EVENTS
-        earliest = min(fewest, self.events_before // 8 + 1) - self.events_since
+        earliest = min(fewest, 4 * math.isqrt(self.events_before) + 1) - self.events_since
         latest = min(most, self.events_before // 2 + 1) - self.events_since
-        return min(max(earliest, int(np.searchsorted(clocks, self.clock_us + HOUR_US)) + 1), latest)
+        return min(max(earliest, int(np.searchsorted(clocks, self.clock_us + _REFRESH_AFTER_US)) + 1), latest)
 
 
 class Pipeline:
@@ -52,11 +64,19 @@ class Pipeline:
         self._scoring = not settings.counts_only
         self.clock = SourceClock(settings, saved.get(CLOCK_KEY), live=live)
         self.sessions = SessionStage(settings, under(SESSIONS_PREFIX, saved))
-        self.items = ItemStage(settings, under(ITEMS_PREFIX, saved))
+        self._items = ItemStage(settings, under(ITEMS_PREFIX, saved))
+        # The item stage works on a thread of its own, in order, at most a step behind the session stage.
+        self._items_thread = ThreadPoolExecutor(1)
+        self._items_work: list[Future[Any]] = []
         self.learning = LearningStage(settings.learner, under(LEARNING_PREFIX, saved))
         self._refresh = msgspec.json.decode(saved.get(REFRESH_KEY, b"{}"), type=Refresh)
         self.sessions.use(self.learning.knowledge, self.learning.all_statistics())
         self._is_frozen = False
+
+    @property
+    def items(self) -> ItemStage:
+        self._wait_for_items()
+        return self._items
 
     def feed(self, events: pa.Table, wall_us: int) -> Output:
         events, clocks, rejected = self.clock.admit(events, wall_us)
@@ -67,12 +87,14 @@ class Pipeline:
             popularity, unscored = self.sessions.accept(events.slice(0, count))
             output.unscored += [unscored] if unscored else []
             clock_us = int(clocks[count - 1])
-            self.items.add_popularity(popularity)
+            self._wait_for_items()
+            self._give_items(self._items.add_popularity, popularity)
+            self._give_items(self._items.advance, clock_us)
+            popular = self._give_items(self._popular_items) if count == until_refresh else None
             self._close(clock_us, output)
-            self.items.advance(clock_us)
             self._refresh.events_since += count
-            if count == until_refresh:
-                self._refresh_knowledge(clock_us)
+            if popular:
+                self._refresh_knowledge(clock_us, popular.result())
             events, clocks = events.slice(count), clocks[count:]
         return output
 
@@ -85,7 +107,7 @@ class Pipeline:
 
     def freeze_models(self) -> None:
         """For measuring on later days: train once more now, and never again. Statistics and drift go on."""
-        self._refresh_knowledge(self.clock.time_us, train_regardless=True)
+        self._refresh_knowledge(self.clock.time_us, self._give_items(self._popular_items).result(), regardless=True)
         self._is_frozen = True
 
     def take_delta(self) -> Delta:
@@ -97,16 +119,31 @@ class Pipeline:
             **prefixed(LEARNING_PREFIX, self.learning.take_delta()),
         }
 
+    def forget_delta(self) -> None:
+        """For a run that stores nothing."""
+        self._give_items(self._items.forget_delta)
+
+    def _give_items(self, work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
+        self._items_work.append(future := self._items_thread.submit(work, *arguments))
+        return future
+
+    def _wait_for_items(self) -> None:
+        while self._items_work:
+            self._items_work.pop(0).result()
+
+    def _popular_items(self) -> list[str]:
+        return list(temporally_popular(self._items.leaders(recent_days(self._items.today))).to_pylist())
+
     def _close(self, clock_us: int, output: Output) -> None:
         closed = self.sessions.close(clock_us)
-        output.sessions.append(closed.sessions)
-        self.items.add_baskets(closed.baskets)
-        self.learning.add(closed.outcomes, closed.samples)
+        output.closed.append(closed)
+        self._give_items(self._items.add_baskets, closed.baskets)
+        if self._scoring:
+            self.learning.add(closed.outcomes, closed.samples)
 
-    def _refresh_knowledge(self, clock_us: int, *, train_regardless: bool = False) -> None:
-        popular = temporally_popular(self.items.leaders(recent_days(self.items.today)))
-        changed_statistics = self.learning.refresh(popular.to_pylist())
-        if not self._is_frozen and (training := self.learning.training_due(clock_us, regardless=train_regardless)):
+    def _refresh_knowledge(self, clock_us: int, popular: list[str], *, regardless: bool = False) -> None:
+        changed_statistics = self.learning.refresh(popular)
+        if not self._is_frozen and (training := self.learning.training_due(clock_us, regardless=regardless)):
             self.learning.install(training.run())
         self._refresh = Refresh(self._refresh.events_before + self._refresh.events_since, 0, clock_us)
         self.sessions.use(self.learning.knowledge, changed_statistics)

@@ -1,5 +1,6 @@
 """The stage keyed by session: events in; scores, closed sessions, baskets and training samples out."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -45,11 +46,23 @@ class Tracked(NamedTuple):
     unscored: Unscored | None
 
 
-class Closed(NamedTuple):
-    sessions: pa.Table
+@dataclass(frozen=True)
+class Closed:
+    records: pa.Table  # SESSIONS, without their final scores
     baskets: pa.Table
     outcomes: pa.Table
     samples: pa.Table
+    last_rows: Array
+    is_scored: Array
+    knowledge: Knowledge
+
+    @property
+    def sessions(self) -> pa.Table:
+        """The finished records. Making them changes no state, so a driver may do it on another thread."""
+        scores = np.zeros(len(self.records), np.float32)
+        scores[self.is_scored] = self.knowledge.score_finished(self.last_rows)
+        place = SESSIONS.get_field_index("final_score")
+        return self.records.set_column(place, "final_score", pa.array(scores, mask=~self.is_scored))
 
 
 class SessionStage:
@@ -119,7 +132,7 @@ class SessionStage:
             carted=lists[CART],
             bought=lists[BUY],
             purchased=sessions["purchased"],
-            final_score=self._final_scores(sessions),
+            final_score=pa.nulls(len(sessions), pa.float32()),
             oversized=no_pairs[:, CLICK] | no_pairs[:, BUY],
         )
         baskets = []
@@ -134,7 +147,9 @@ class SessionStage:
             outcomes = table_of(OUTCOMES, **labels, items=lists[CLICK], bought=lists[BUY], prices=prices)
             samples = _samples(sessions, self._knowledge.outlook.sample_one_in)
         self.table.forget_unused_ids(self._known_items)
-        return Closed(records, pa.concat_tables(baskets), outcomes, samples)
+        scored = sessions["scored"] > 0
+        last_rows = sessions["last_row"][scored]
+        return Closed(records, pa.concat_tables(baskets), outcomes, samples, last_rows, scored, self._knowledge)
 
     def has_open(self, ids: pa.ChunkedArray) -> Array:
         codes = self.table.ids.intern(ids)
@@ -147,13 +162,6 @@ class SessionStage:
         if event_count != self._saved_event_count:
             delta[EVENT_COUNT_KEY], self._saved_event_count = b"%d" % event_count, event_count
         return delta
-
-    def _final_scores(self, sessions: Array) -> pa.Array:
-        if self._settings.counts_only:
-            return pa.nulls(len(sessions), pa.float32())
-        scored, scores = sessions["scored"] > 0, np.zeros(len(sessions), np.float32)
-        scores[scored] = self._knowledge.score_finished(sessions["last_row"][scored])
-        return pa.array(scores, mask=~scored)
 
     def _known_items(self) -> list[Array]:
         return [self._popular_codes, self._statistics.forget_stale(int(self._shop["time"][0]))]

@@ -47,7 +47,7 @@ def _feed(pipeline: Pipeline, events: pa.Table, notes: "_Notes") -> None:
     # Read first: a threshold from after these events could have been tuned on the sessions that they close.
     threshold = _final_threshold(pipeline)
     notes.add(pipeline.feed(events, time.time_ns() // 1000), threshold)
-    pipeline.items.forget_delta()
+    pipeline.forget_delta()
 
 
 def _final_threshold(pipeline: Pipeline) -> float:

@@ -37,7 +37,9 @@ def tune_fetcher(consumer: AIOKafkaConsumer) -> None:
     fetcher._proc_fetch_request = fetch
 
 
-def fill_batch(batch: Any, keys: Sequence[bytes | None], values: Sequence[bytes | None], start: int, now_ms: int) -> int:
+def fill_batch(
+    batch: Any, keys: Sequence[bytes | None], values: Sequence[bytes | None], start: int, now_ms: int
+) -> int:
     """Append records from `start` until the batch is full, with no Python call for each. Returns how many."""
     offered = slice(start, start + _RECORDS_OFFERED)
     appended = map(batch._builder.append, count(), repeat(now_ms), keys[offered], values[offered], repeat([]))

@@ -26,7 +26,7 @@ from streams.logs.refusals import refuse_if_mostly_unreadable, refuse_if_spoiled
 from streams.logs.rows import MAX_LINES_IN_A_ROW, split_rows
 from streams.settings import Settings
 
-_BLOCK_CHARACTERS = 1 << 22
+_BLOCK_CHARACTERS = 1 << 21
 _LINES_SEARCHED_FOR_HEADER = 50
 _PARSERS = min(os.cpu_count() or 1, 8)
 

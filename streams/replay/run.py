@@ -84,7 +84,7 @@ class _Replay:
     def feed(self, timeline: Timeline, job: Job, *, keep_open: bool) -> None:
         self.ledger.unfinished = job
         if self.spool and not job.rows_done:
-            self.spool.add(0, [], [], [timeline.rejected])
+            self.spool.add(0, Output(), [timeline.rejected])
         saved_at = time.monotonic()
         with tqdm(total=len(timeline), initial=job.rows_done, unit=" events", unit_scale=True, disable=None) as bar:
             for events in _one_ahead(timeline.batches(BATCH_EVENTS, job.rows_done)):
@@ -101,7 +101,7 @@ class _Replay:
 
     def save(self) -> None:
         if not self._store:
-            self.pipeline.items.forget_delta()
+            self.pipeline.forget_delta()
             return
         if self.spool and self.ledger.unfinished:
             self.spool.sync()
@@ -113,10 +113,10 @@ class _Replay:
         job.totals.events += output.accepted
         for records in rejected:
             job.totals.count_rejected(records)
-        if output.sessions:
-            job.totals.count_sessions(pa.concat_tables(output.sessions))
+        for closed in output.closed:
+            job.totals.count_sessions(closed.records)
         if self.spool:
-            self.spool.add(part, output.unscored, output.sessions, rejected)
+            self.spool.add(part, output, rejected)
 
 
 def _one_ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:

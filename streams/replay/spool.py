@@ -11,7 +11,7 @@ from typing import Self
 import pyarrow as pa
 
 from state.packing import pack, unpack
-from streams.engine.scores import Unscored
+from streams.engine.pipeline import Output
 
 _BATCHES_IN_FLIGHT = 4
 
@@ -38,12 +38,12 @@ class Spool:
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def add(self, part: int, unscored: list[Unscored], sessions: list[pa.Table], rejected: list[pa.Table]) -> None:
+    def add(self, part: int, output: Output, rejected: list[pa.Table]) -> None:
         """Parts are read back in the order of their numbers."""
 
         def write() -> None:
-            scores = [batch.scores() for batch in unscored]
-            for name, tables in (("scores", scores), ("sessions", sessions), ("rejected", rejected)):
+            scores = [batch.scores() for batch in output.unscored]
+            for name, tables in (("scores", scores), ("sessions", output.sessions), ("rejected", rejected)):
                 if any(map(len, tables)):
                     path = self._directory / f"{name}-{part:015d}.arrow"
                     path.write_bytes(pack(pa.concat_tables(tables), compress=True))

@@ -97,14 +97,17 @@ class SessionShard(Task):
         has_waited = watermark.silent_until_us > context.deployment.created_us + context.settings.close_after_us
         self._use_latest_knowledge()
         silent_until_us = watermark.silent_until_us if has_waited else NEVER
-        sessions, baskets, outcomes, samples = self._stage.close(clock_us, silent_until_us)
-        if len(sessions):
+        closed = self._stage.close(clock_us, silent_until_us)
+        if len(closed.records):
+            sessions = closed.sessions
             values = [_within_limit(value) for value in encode_records(sessions)]
             outbox.publish(context.topics.output("sessions"), sessions["session"], values)
             outbox.send(
-                context.topics.inbox("learning"), 0, [*blocks_of("outcomes", outcomes), *blocks_of("samples", samples)]
+                context.topics.inbox("learning"),
+                0,
+                [*blocks_of("outcomes", closed.outcomes), *blocks_of("samples", closed.samples)],
             )
-            self._send_baskets(baskets, outbox)
+            self._send_baskets(closed.baskets, outbox)
         status = ShardStatus(self._shard, watermark.clock_us, watermark.drained)
         if status != self._status:
             outbox.broadcast(context.topics.inbox("items"), status)
