@@ -96,5 +96,5 @@ def test_a_factorization_machine_learns_an_interaction():
 @pytest.mark.parametrize(("name", "module"), [("logistic", "sklearn.linear_model"), ("fm", "myfm._myfm")])
 def test_a_missing_library_names_the_extra(name, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ModuleNotFoundError, match=r"clickwake\[paper\]"):
+    with pytest.raises(ModuleNotFoundError, match=r"\.\[paper\]"):
         check_installed(name)

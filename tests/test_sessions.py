@@ -6,6 +6,7 @@ from datetime import date
 import pyarrow as pa
 import pytest
 
+from models.purchase_features import WIDTH
 from state.store import Store
 from streams.engine.learning_stage import SAMPLE_SIZE
 from streams.engine.pipeline import Pipeline
@@ -111,14 +112,15 @@ def test_100_000_closed_sessions_leave_nothing_of_their_own_in_memory_or_the_sto
     assert [key for key in saved if key.startswith("sessions/")] == ["sessions/events"]
     assert [key for key, value in saved.items() if b"visit-" in value or b"who-" in value] == []
     # What stays is a bounded sample to train on, which names nobody.
-    assert sum(map(len, saved.values())) < 100 * SAMPLE_SIZE
+    assert sum(map(len, saved.values())) < (4 * WIDTH + 64) * SAMPLE_SIZE
 
 
 def test_open_sessions_keep_their_items_when_unused_item_ids_are_swept_away():
     others = [Event(f"s{n // 20}", NOON + n * 50_000, f"item-{n}") for n in range(130_000)]
     stayer = [Event("stayer", event.time, f"kept-{place}") for place, event in enumerate(others[::10_000])]
     events = table_of_events(sorted(others + stayer, key=lambda event: event.time))
-    engine = Engine(replace(DEFAULTS, max_viewed=15))
+    # Scoring would keep the ids of closed sessions' items too, for their statistics.
+    engine = Engine(replace(DEFAULTS, max_viewed=15, counts_only=True))
     for batch in pieces(events, range(0, len(events), 8000)):
         engine.feed(batch)
     assert len(engine.pipeline.sessions.table.items) < 100_000

@@ -54,7 +54,7 @@ class Refresh(msgspec.Struct):
     def events_until_next(self, clocks: Array) -> int:
         """How many of the events with these clocks come before the next point. It can be more than there are."""
         fewest, most = _REFRESH_EVENTS
-        earliest = min(fewest, 4 * math.isqrt(self.events_before) + 1) - self.events_since
+        earliest = min(fewest, 4 * math.isqrt(self.events_before), self.events_before // 8) + 1 - self.events_since
         latest = min(most, self.events_before // 2 + 1) - self.events_since
         return min(max(earliest, int(np.searchsorted(clocks, self.clock_us + _REFRESH_AFTER_US)) + 1), latest)
 

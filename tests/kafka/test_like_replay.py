@@ -20,7 +20,7 @@ def test_yoochoose(site, data, tmp_path):
     logs.assert_like_replay(site, tmp_path / "out")
     assert sum(score["type"] == "click" for score in site.records("scores")) == 394_844
     kept = [site.topics.board, *map(site.topics.changelog, ("sessions", "items", "learning"))]
-    assert max(len(message.value) for topic in kept for message in site.messages(topic)) < BROKERS_LIMIT_BYTES
+    assert max(len(message.value or b"") for topic in kept for message in site.messages(topic)) < BROKERS_LIMIT_BYTES
 
 
 def test_a_window_takes_lists_and_days_away(site, week, tmp_path):
