@@ -10,10 +10,13 @@ import click
 from streams.cli.demo import demo
 from streams.cli.evaluate import evaluate
 from streams.cli.explain import explain
+from streams.cli.inspect import inspect
 from streams.cli.produce import produce
 from streams.cli.recommend import recommend
 from streams.cli.replay import replay
+from streams.cli.report import report
 from streams.cli.run import run
+from streams.cli.serve import serve
 from streams.cli.settings_file import read_defaults
 from streams.cli.simulate import simulate
 from streams.cli.status import status
@@ -38,7 +41,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, evaluate, explain, produce, recommend, replay, run, simulate, status],
+    commands=[demo, evaluate, explain, inspect, produce, recommend, replay, report, run, serve, simulate, status],
     context_settings={"max_content_width": 120},
 )
 @click.version_option(package_name="clickwake")

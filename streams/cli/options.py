@@ -1,9 +1,7 @@
 """The options that commands share. Each is a setting: a flag, a CLICKWAKE_ variable or a key in clickwake.toml."""
 
-import codecs
 import dataclasses
-import zoneinfo
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -76,56 +74,11 @@ def _window_days(text: str) -> int:
     return days
 
 
-def _timezone(text: str) -> str:
-    if text.upper() == "UTC":
-        return "UTC"
-    names = {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime", "Factory"}}
-    if text.lower() not in names:
-        raise ValueError(f"{text!r} is not a time zone such as UTC or Europe/Berlin")
-    return names[text.lower()]
-
-
-def _encoding(text: str) -> str:
-    try:
-        "".encode(text)
-        return codecs.lookup(text).name
-    except LookupError:
-        raise ValueError(f"{text!r} is not an encoding such as utf-8, cp1252 or utf-16") from None
-
-
-def _type_meaning(text: str) -> tuple[str, str]:
-    name, _, meaning = text.rpartition("=")
-    if not name or meaning.lower() not in ("click", "cart", "buy", "skip"):
-        raise ValueError(f"{text!r} is not NAME=click, NAME=cart, NAME=buy or NAME=skip")
-    return name, meaning.lower()
-
-
-def _as_dict(_context: click.Context, _parameter: click.Parameter, pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    return dict(pairs)
-
-
 DIRECTORY = click.Path(file_okay=False, path_type=Path)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 _ITEM_LIMIT = click.IntRange(1, _MAX_ITEMS_IN_A_SESSION)
 
-event_options = group_of(
-    setting("--timezone", type=Parsed(_timezone), default="UTC", help="The zone of days, and of times without one."),
-    setting(
-        "--type",
-        "types",
-        type=Parsed(_type_meaning),
-        multiple=True,
-        callback=_as_dict,
-        metavar="NAME=click|cart|buy|skip",
-        help="What an event type means. Repeatable.",
-    ),
-)
-log_options = group_of(
-    click.argument("files", nargs=-1, type=_FILE),
-    click.option("--buys", multiple=True, type=_FILE, help="A log whose rows are buys unless they name a type."),
-    setting("--encoding", type=Parsed(_encoding), default="utf-8", help="The encoding of the files."),
-    setting("--time-format", metavar="FORMAT", help="A strftime format for their times, such as '%d/%m/%Y %H:%M'."),
-)
 counting_options = group_of(
     _duration("--gap", "gap_us", "The silence that ends a session."),
     _duration("--grace", "grace_us", "How far out of order events may come, with counts still exact."),

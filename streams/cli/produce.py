@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from streams.cli import kafka_options as kafka
+from streams.cli.input_options import event_options, log_options
 from streams.cli.log_files import start_reading
 from streams.cli.logs import set_up_logging
-from streams.cli.options import event_options, log_options, take_settings
+from streams.cli.options import take_settings
 from streams.cli.terminal import breakdown, counted, printable
 from streams.kafka.topics import DEFAULT_PARTITIONS
 

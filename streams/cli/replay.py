@@ -6,16 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from streams.cli.input_options import event_options, log_options
 from streams.cli.log_files import start_reading
-from streams.cli.options import (
-    DIRECTORY,
-    counting_options,
-    event_options,
-    list_options,
-    log_options,
-    setting,
-    take_settings,
-)
+from streams.cli.options import DIRECTORY, counting_options, list_options, setting, take_settings
 from streams.cli.terminal import breakdown, counted, printable
 
 if TYPE_CHECKING:

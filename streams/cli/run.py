@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from streams.cli import kafka_options as kafka
+from streams.cli.input_options import event_options
 from streams.cli.logs import set_up_logging
-from streams.cli.options import DIRECTORY, counting_options, event_options, list_options, setting, take_settings
+from streams.cli.options import DIRECTORY, counting_options, list_options, setting, take_settings
 
 
 @click.command()

@@ -29,6 +29,7 @@ _SETTLING = (
     errors.UnknownTopicOrPartitionError,
 )
 
+Partition = tuple[str, int]
 _Answer = TypeVar("_Answer")
 
 

@@ -36,9 +36,6 @@ class Board:
         self._position: int | None = None
         self.loaded = asyncio.Event()  # up to the first transaction that is still open
         self._facts: dict[str, _Posted] = {}
-        self.loaded = asyncio.Event()  # up to the first transaction that is still open
-        self._packed: dict[str, bytes] = {}
-        self._decoded: dict[str, Any] = {}
 
     def get(self, key: str, kind: Callable[..., _Fact]) -> _Fact | None:
         """The same object until the fact changes. Tasks call this, and `keys`, from their own threads."""

@@ -21,7 +21,6 @@ _REFUSALS = (
     async_errors.UnsupportedSaslMechanismError,
 )
 
-Partition = tuple[str, int]
 _Address = tuple[str, int]
 
 

@@ -18,7 +18,7 @@ from kafka.protocol.consumer import ListOffsetsResponse
 from kafka.protocol.metadata import FindCoordinatorResponse, MetadataResponse
 
 from streams.errors import InputError
-from streams.kafka import admin
+from streams.kafka import admin, reachability
 from streams.kafka.admin import Admin
 from streams.kafka.connection import Connection
 from tests.broker import HOST
@@ -65,7 +65,7 @@ def closed_port():
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(admin, "_CONNECT_TIMEOUT_S", 1)
+    monkeypatch.setattr(reachability, "CONNECT_TIMEOUT_S", 1)
     monkeypatch.setattr(admin, "_CONFIGS_TIMEOUT_S", 0)
 
 

@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("inspect", hidden=True)
+def inspect() -> None:
+    raise click.UsageError("Not built yet.")
