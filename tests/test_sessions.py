@@ -125,3 +125,15 @@ def test_open_sessions_keep_their_items_when_unused_item_ids_are_swept_away():
         engine.feed(batch)
     assert len(engine.pipeline.sessions.table.items) < 100_000
     assert engine.finish().sessions()[-1].items == [event.item for event in stayer]
+
+
+def test_a_closed_session_hands_on_its_latest_clicks_in_order_across_a_restart():
+    items = [f"i{place % 7}" for place in range(40)]
+    events = [Event("s", NOON + place, item) for place, item in enumerate(items)]
+    events += [Event("s", NOON + 50), Event("s", NOON + 51, "x", "cart"), Event("s", NOON + 52, "y", "buy")]
+    events += [Event("crawler", NOON + 60 + place, f"c{place}") for place in range(31)]
+    engine = Engine().feed(events[:20]).restart().feed(events[20:])
+    assert engine.pipeline.sessions.trail_of("s") == items[-32:]
+    assert engine.pipeline.sessions.trail_of("nobody") is None
+    closed = engine.finish().outputs[-1].closed[-1]
+    assert closed.sequences.to_pylist() == [{"end": NOON + 52, "clicks": items[-32:]}]

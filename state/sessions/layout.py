@@ -13,6 +13,7 @@ from state.pool import Pool
 LONGEST_SESSION_US = DAY_US
 # A day can be 23 hours long, so a session within the limit can touch three.
 DAYS_OF_A_SESSION = 3
+TRAIL_CLICKS = 32
 
 SESSION = np.dtype(
     [
@@ -28,6 +29,8 @@ SESSION = np.dtype(
         ("scored_time", "<i8"),
         ("last_row", "<f4", WIDTH),  # its features at the last scored event
         ("earlier_rows", "<f4", (EARLIER_ROWS, WIDTH)),
+        ("trail", "<i4", TRAIL_CLICKS),  # the items of its latest clicks, oldest first
+        ("trail_length", "<i4"),
         ("first_entry", "<i4", 3),  # these three are indexed by event type
         ("entry_count", "<i4", 3),
         ("overflowed", "u1", 3),

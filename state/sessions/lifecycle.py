@@ -78,6 +78,7 @@ def _open(table: Sessions, id_code: int, later: int, time: int, day: int) -> int
     session.start, session.end, session.end_day = time, time, day
     session.clicks = session.scored = session.arrived = session.last_click_time = session.scored_time = 0
     session.user = session.last_item = NONE
+    session.trail_length = 0
     session.purchased = session.stored = False
     for event_type in range(BUY + 1):
         session.first_entry[event_type], session.entry_count[event_type] = NONE, 0

@@ -11,11 +11,11 @@ from state.columns import BUY, TEXT
 from state.packing import Delta, Saved
 from state.pool import NONE
 from state.sessions.layout import ENTRY, SESSION
-from state.sessions.table import Entries, SessionTable, has_earlier_rows
+from state.sessions.table import Entries, SessionTable, has_earlier_rows, in_trails
 
 _SavedEntries = tuple[bytes, list[str]]
-# The SESSION record, its id, user and last item, and its clicked, carted and bought entries.
-_SavedSession = tuple[bytes, str, str | None, str | None, _SavedEntries, _SavedEntries, _SavedEntries]
+# The SESSION record, its id, user, last item and trail, and its clicked, carted and bought entries.
+_SavedSession = tuple[bytes, str, str | None, str | None, list[str], _SavedEntries, _SavedEntries, _SavedEntries]
 
 _decode = msgspec.msgpack.Decoder(_SavedSession).decode
 _encode = msgspec.msgpack.Encoder().encode
@@ -31,11 +31,14 @@ def take_delta(table: SessionTable) -> Delta:
         sessions, entries = table.extract(slots)
         # What an earlier session left in unused rows would only make the value compress worse.
         sessions["earlier_rows"][~has_earlier_rows(sessions)] = 0
+        trails = table.trails(sessions).to_pylist()
+        sessions["trail"] = 0
         values = zip(
             _records(sessions, list(range(len(slots) + 1))),
             table.ids.texts(sessions["id"]).to_pylist(),
             table.users.texts(sessions["user"]).to_pylist(),
             table.items.texts(sessions["last_item"]).to_pylist(),
+            trails,
             *(_saved_entries(table, of_type) for of_type in entries),
             strict=True,
         )
@@ -56,11 +59,12 @@ def load(table: SessionTable, saved: Saved) -> None:
     """Fill an empty table."""
     if not saved:
         return
-    records, ids, users, last_items, *lists = zip(*map(_decode, saved.values()), strict=True)
+    records, ids, users, last_items, trails, *lists = zip(*map(_decode, saved.values()), strict=True)
     sessions = np.frombuffer(bytearray().join(records), SESSION)
     sessions["id"] = table.ids.intern(pa.array(ids, TEXT))
     sessions["user"] = table.users.intern(pa.array(users, TEXT))
     sessions["last_item"] = table.items.intern(pa.array(last_items, TEXT))
+    sessions["trail"][in_trails(sessions)] = table.items.intern(pa.array(list(chain(*trails)), TEXT))
     by_type = list(chain(*lists))
     entries = np.frombuffer(bytearray().join(packed for packed, _ in by_type), ENTRY)
     entries["item"] = table.items.intern(pa.array(list(chain.from_iterable(items for _, items in by_type)), TEXT))

@@ -4,13 +4,25 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from models.kernels import Array, offsets_of
 from models.purchase_features import EARLIER_ROWS, WIDTH
 from state.columns import BUY
 from state.ids import IdTable
 from state.pool import NONE, ever_used, grown, in_use, new_pool, with_room
-from state.sessions.layout import DAYS_OF_A_SESSION, ENTRY, SESSION, TALLY, Arrivals, Known, Progress, Rules, Sessions
+from state.sessions.layout import (
+    DAYS_OF_A_SESSION,
+    ENTRY,
+    SESSION,
+    TALLY,
+    TRAIL_CLICKS,
+    Arrivals,
+    Known,
+    Progress,
+    Rules,
+    Sessions,
+)
 from state.sessions.lifecycle import free_sessions, list_entries
 from state.sessions.tracking import track
 
@@ -92,6 +104,11 @@ class SessionTable:
             entries.append(Entries(offsets, self.arrays.entries.records.take(found)))
         return Extract(sessions, entries)
 
+    def trails(self, sessions: Array) -> pa.Array:
+        """The items of these sessions' latest clicks, as lists of ids."""
+        items = self.items.texts(sessions["trail"][in_trails(sessions)])
+        return pa.LargeListArray.from_arrays(offsets_of(sessions["trail_length"]), items)
+
     def forget_unused_ids(self, other_items: Callable[[], list[Array]]) -> None:
         """Drop the ids of closed sessions, as soon as they outnumber the open ones."""
         if max(len(self.ids), len(self.users)) > 2 * len(self):
@@ -99,8 +116,9 @@ class SessionTable:
             self.ids.retain(self.slots["id"][is_open])
             self.users.retain(self.slots["user"][is_open])
         if len(self.items) > 2 * self._items_after_sweep + 100_000:
-            last_items = self.slots["last_item"][self.slots["serial"] != 0]
-            self.items.retain(ever_used(self.arrays.entries)["item"], last_items, *other_items())
+            sessions = self.slots[self.slots["serial"] != 0]
+            held = ever_used(self.arrays.entries)["item"], sessions["last_item"], sessions["trail"][in_trails(sessions)]
+            self.items.retain(*held, *other_items())
             self._items_after_sweep = len(self.items)
 
     def reserve(self, sessions: int, entries: int) -> None:
@@ -119,3 +137,8 @@ class SessionTable:
 def has_earlier_rows(sessions: Array) -> Array:
     """Which of each session's `earlier_rows` are in use."""
     return np.asarray(np.arange(EARLIER_ROWS) < sessions["scored"][:, None] - 1)
+
+
+def in_trails(sessions: Array) -> Array:
+    """Which places of each session's `trail` are in use."""
+    return np.asarray(np.arange(TRAIL_CLICKS) < sessions["trail_length"][:, None])

@@ -6,7 +6,7 @@ from state.columns import BUY, CLICK, DAY_US
 from state.pool import NONE, take
 from state.sessions.entries import absorb_entry, find_entry
 from state.sessions.features import describe, keep_for_training
-from state.sessions.layout import DAYS_OF_A_SESSION, Arrivals, Known, Progress, Sessions
+from state.sessions.layout import DAYS_OF_A_SESSION, TRAIL_CLICKS, Arrivals, Known, Progress, Sessions
 from state.sessions.lifecycle import name_user, session_at
 
 _ITEM_WIDTH = len(ITEM_FEATURES)
@@ -44,6 +44,13 @@ def _note_click(table: Sessions, session: Record, item: int, time: int) -> None:
         if previous != NONE:
             table.entries.records[previous].dwell += time - session.last_click_time
         session.last_item, session.last_click_time = item, time
+    if item != NONE:
+        if session.trail_length == TRAIL_CLICKS:
+            session.trail_length -= 1
+            for place in range(session.trail_length):
+                session.trail[place] = session.trail[place + 1]
+        session.trail[session.trail_length] = item
+        session.trail_length += 1
 
 
 @subkernel

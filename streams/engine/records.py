@@ -68,6 +68,8 @@ OUTCOMES = pa.schema(
         "prices": pa.large_list(pa.float32()),
     }
 )
+# The latest clicks of a closed session that is not oversized, in order.
+SEQUENCES = pa.schema({"end": pa.int64(), "clicks": _TEXTS})
 # A sampled session, which stands for `weight` sessions, with its features at some of its `scored` events.
 SAMPLES = pa.schema(
     {
@@ -78,7 +80,7 @@ SAMPLES = pa.schema(
         "weight": pa.int64(),
     }
 )
-NO_OUTCOMES, NO_SAMPLES = OUTCOMES.empty_table(), SAMPLES.empty_table()
+NO_OUTCOMES, NO_SAMPLES, NO_SEQUENCES = OUTCOMES.empty_table(), SAMPLES.empty_table(), SEQUENCES.empty_table()
 
 
 def table_of(schema: pa.Schema, **columns: object) -> pa.Table:

@@ -23,9 +23,11 @@ from streams.engine.records import (
     BASKETS,
     NO_OUTCOMES,
     NO_SAMPLES,
+    NO_SEQUENCES,
     OUTCOMES,
     POPULARITY_CHANGES,
     SAMPLES,
+    SEQUENCES,
     SESSIONS,
     lists_of,
     table_of,
@@ -52,6 +54,7 @@ class Closed:
     baskets: pa.Table
     outcomes: pa.Table
     samples: pa.Table
+    sequences: pa.Table
     last_rows: Array
     is_scored: Array
     knowledge: Knowledge
@@ -140,21 +143,28 @@ class SessionStage:
             paired = np.flatnonzero((sessions["entry_count"][:, event_type] > 1) & ~no_pairs[:, event_type])
             kinds, days = np.full(len(paired), kind, np.int8), sessions["end_day"][paired]
             baskets.append(table_of(BASKETS, kind=kinds, day=days, items=lists[event_type].take(paired)))
-        outcomes, samples = NO_OUTCOMES, NO_SAMPLES
+        outcomes, samples, sequences = NO_OUTCOMES, NO_SAMPLES, NO_SEQUENCES
         if not self._settings.counts_only:
             prices = lists_of(extract.entries[BUY].offsets, extract.entries[BUY].records["features"][:, PRICE])
             labels = {"end": sessions["end"], "purchased": sessions["purchased"]}
             outcomes = table_of(OUTCOMES, **labels, items=lists[CLICK], bought=lists[BUY], prices=prices)
             samples = _samples(sessions, self._knowledge.outlook.sample_one_in)
+            sequences = table_of(SEQUENCES, end=sessions["end"], clicks=self.table.trails(sessions))
+            sequences = sequences.filter((sessions["trail_length"] > 0) & ~no_pairs[:, CLICK])
         self.table.forget_unused_ids(self._known_items)
         scored = sessions["scored"] > 0
         last_rows = sessions["last_row"][scored]
-        return Closed(records, pa.concat_tables(baskets), outcomes, samples, last_rows, scored, self._knowledge)
+        return Closed(
+            records, pa.concat_tables(baskets), outcomes, samples, sequences, last_rows, scored, self._knowledge
+        )
+
+    def trail_of(self, session: str) -> list[str] | None:
+        """The items of the latest clicks of this id's latest open session, oldest first."""
+        slot = self._first_slots(pa.array([session], TEXT))[0]
+        return None if slot == NONE else self.table.trails(self.table.slots[slot : slot + 1])[0].as_py()
 
     def has_open(self, ids: pa.ChunkedArray) -> Array:
-        codes = self.table.ids.intern(ids)
-        self.table.reserve(0, 0)
-        return np.asarray(self.table.arrays.first_of_id[codes] != NONE)
+        return np.asarray(self._first_slots(ids) != NONE)
 
     def take_delta(self) -> Delta:
         delta = prefixed(OPEN_PREFIX, saving.take_delta(self.table))
@@ -162,6 +172,11 @@ class SessionStage:
         if event_count != self._saved_event_count:
             delta[EVENT_COUNT_KEY], self._saved_event_count = b"%d" % event_count, event_count
         return delta
+
+    def _first_slots(self, ids: pa.Array | pa.ChunkedArray) -> Array:
+        codes = self.table.ids.intern(ids)
+        self.table.reserve(0, 0)
+        return np.asarray(self.table.arrays.first_of_id[codes])
 
     def _known_items(self) -> list[Array]:
         return [self._popular_codes, self._statistics.forget_stale(int(self._shop["time"][0]))]
