@@ -5,20 +5,20 @@ e(r) = -n q^r / (r ln(1 - q)) are expected to have count r. Counts in the tail t
 """
 
 import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from numpy.typing import ArrayLike
+from scipy.special import betainc, chdtri
 
 from models.kernels import Array, Record, kernel, subkernel
 
 FIT_NAMES = ("too_few", "no_repeats", "untested", "fits", "rejected")
 TOO_FEW, NO_REPEATS, UNTESTED, FITS, REJECTED = range(5)
 
-MIN_NEIGHBOURS = 10
-TRIM_ONE_IN = 40
 MIN_EXPECTED_IN_CELL = 5.0
 MIN_CELLS = 3
-ALPHA = 0.01
 
 # What a fit does not reach stays NaN, and a threshold of 0 means that no count passed.
 FIT = np.dtype(
@@ -26,35 +26,71 @@ FIT = np.dtype(
 )
 
 
-def fit_items(offsets: Array, counts: Array, cutoff: int = 1) -> Array:
-    """One FIT record for each item, whose pair counts are `counts[offsets[i]:offsets[i + 1]]`.
+@dataclass(frozen=True)
+class FitRule:
+    cutoff: int = 1
+    trim: float = 0.025  # the share of the highest counts that the mean leaves out, from 0 to 0.5
+    alpha: float = 0.01  # the level of the chi-squared test
+    min_neighbours: int = 10
+
+
+class Histograms(NamedTuple):
+    """Item i has `items[k]` neighbours with count `counts[k]`, for k from `offsets[i]` to `offsets[i + 1]`."""
+
+    offsets: Array
+    counts: Array  # ascending within an item
+    items: Array
+
+
+def fit_series(offsets: Array, counts: Array, rule: FitRule) -> tuple[Array, Histograms]:
+    """A FIT record and a histogram for each item, whose pair counts are `counts[offsets[i]:offsets[i + 1]]`.
 
     >>> counts = np.repeat([1, 2, 3, 4, 5, 6, 8, 12], [73, 14, 3, 4, 2, 3, 1, 1])
-    >>> [int((counts >= fit_items(np.array([0, 101]), counts, cutoff)["threshold"]).sum()) for cutoff in (1, 2, 3)]
-    [5, 11, 14]
+    >>> [int(fit_series(np.array([0, 101]), counts, FitRule(cutoff))[0]["threshold"][0]) for cutoff in (1, 2, 3)]
+    [6, 4, 3]
     """
     fits = np.zeros(len(offsets) - 1, FIT)
     fits["w"] = fits["q"] = fits["chi2"] = np.nan
     # One sort of (item, count) keys orders the counts within every item.
     keys = np.repeat(np.arange(len(fits), dtype=np.int64) << 32, np.diff(offsets)) | counts
     keys.sort()
-    _fit_each(offsets, keys.astype(np.uint32), cutoff, fits)
+    ascending = keys.astype(np.uint32)
+    _fit_each(offsets, ascending, rule.cutoff, float(rule.trim), max(rule.min_neighbours, 1), fits)
     tested = fits["cells"] >= MIN_CELLS
     freedom, places = np.unique(fits["cells"][tested] - 2, return_inverse=True)
-    fits["fit"][tested] = np.where(fits["chi2"][tested] <= chdtri(freedom, ALPHA)[places], FITS, REJECTED)
+    fits["fit"][tested] = np.where(fits["chi2"][tested] <= chdtri(freedom, rule.alpha)[places], FITS, REJECTED)
     fits["chi2"][~tested] = np.nan
-    return fits
+    starts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
+    distinct = ascending[starts].astype(np.int64)
+    return fits, Histograms(np.searchsorted(starts, offsets), distinct, np.diff(starts, append=len(keys)))
+
+
+def fit_items(offsets: Array, counts: Array, cutoff: int = 1) -> Array:
+    return fit_series(offsets, counts, FitRule(cutoff))[0]
+
+
+def by_chance(n: ArrayLike, q: ArrayLike, count: ArrayLike) -> tuple[Array, Array]:
+    """How many of n neighbours chance gives exactly this count, e(r), and how many this count or more.
+
+    >>> [expected.round(2).tolist() for expected in by_chance(101, 0.5626, [1, 6])]
+    [[68.72, 0.65], [101.0, 1.27]]
+    """
+    n, q, count = (np.asarray(values, np.float64) for values in (n, q, count))
+    scale = -n / np.log1p(-q)
+    # The tail is the incomplete beta function B(q; r, 0). Taking the head from n instead would cancel to noise.
+    almost_zero = 1e-12
+    return scale * q**count / count, scale * betainc(count, almost_zero, q) / almost_zero
 
 
 @kernel
-def _fit_each(offsets: Array, ascending: Array, cutoff: int, fits: Array) -> None:
+def _fit_each(offsets: Array, ascending: Array, cutoff: int, trim: float, min_neighbours: int, fits: Array) -> None:
     for item in range(len(fits)):
         counts, fit = ascending[offsets[item] : offsets[item + 1]], fits[item]
         fit.n = len(counts)
-        if fit.n < MIN_NEIGHBOURS or counts[0] == counts[-1]:
+        if fit.n < min_neighbours or counts[0] == counts[-1]:
             fit.fit = TOO_FEW
             continue
-        fit.w = _trimmed_mean(counts)
+        fit.w = _trimmed_mean(counts, trim)
         if fit.w == 1:
             fit.fit = NO_REPEATS
             continue
@@ -65,8 +101,9 @@ def _fit_each(offsets: Array, ascending: Array, cutoff: int, fits: Array) -> Non
 
 
 @subkernel
-def _trimmed_mean(ascending: Array) -> float:
-    kept = len(ascending) - len(ascending) // TRIM_ONE_IN
+def _trimmed_mean(ascending: Array, trim: float) -> float:
+    # In floating point 100 * 0.29 falls just short of 29.
+    kept = len(ascending) - int(len(ascending) * trim + 1e-7)
     total = 0.0
     for place in range(kept):
         total += ascending[place]

@@ -1,21 +1,28 @@
+from collections import Counter
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from models.kernels import offsets_of
-from models.repeat_buying import FIT_NAMES, fit_items
+from models.repeat_buying import FIT_NAMES, FitRule, by_chance, fit_series
 from tests import reference
 
 WORKED_EXAMPLE = np.repeat([1, 2, 3, 4, 5, 6, 8, 12], [73, 14, 3, 4, 2, 3, 1, 1]).tolist()
 
 
-def fits_of(items, cutoff=1):
+def fitted(items, rule):
     counts = np.array([count for item in items for count in item], np.int32)
+    return fit_series(offsets_of(np.array(list(map(len, items)), np.int64)), counts, rule)
+
+
+def fits_of(items, cutoff=1, **rule):
     return [
         {"n": fit["n"], "fit": FIT_NAMES[fit["fit"]], "threshold": fit["threshold"] or None}
         | {name: None if np.isnan(fit[name]) else fit[name] for name in ("w", "q", "chi2")}
-        for fit in fit_items(offsets_of(np.array(list(map(len, items)), np.int64)), counts, cutoff)
+        for fit in fitted(items, FitRule(cutoff, **rule))[0]
     ]
 
 
@@ -54,8 +61,8 @@ noise = st.builds(
 def test_fits_follow_the_plain_statement(items, cutoff):
     items = [chance + outliers for chance, outliers in items]
     for fit, counts in zip(fits_of(items, cutoff), items, strict=True):
-        fitted = {name: pytest.approx(fit[name], rel=1e-6) for name in ("w", "q", "chi2") if fit[name] is not None}
-        assert reference.fit(counts, cutoff) == fit | fitted
+        close = {name: pytest.approx(fit[name], rel=1e-6) for name in ("w", "q", "chi2") if fit[name] is not None}
+        assert reference.fit(counts, cutoff) == fit | close
 
 
 def test_planted_pairs_stand_out_from_logarithmic_noise():
@@ -66,3 +73,23 @@ def test_planted_pairs_stand_out_from_logarithmic_noise():
     assert (chance >= thresholds[:, None]).mean() < 0.02
     # Fewer than alpha promises: trimming the mean also cuts off the highest counts of the noise.
     assert sum(fit["fit"] == "fits" for fit in fits) > 150
+
+
+def test_the_trim_alpha_and_minimum_n_are_followed():
+    assert fits_of([WORKED_EXAMPLE], trim=0)[0]["w"] == np.mean(WORKED_EXAMPLE)
+    assert fits_of([list(range(1, 101))], trim=0.29)[0]["w"] == np.mean(range(1, 72))
+    assert fits_of([WORKED_EXAMPLE], alpha=0.5)[0]["fit"] == "rejected"
+    assert [fits_of([[1, 1, 5]], min_neighbours=n)[0]["fit"] for n in (3, 4)] == ["untested", "too_few"]
+
+
+@given(st.lists(st.lists(st.integers(1, 5), max_size=15), max_size=5))
+def test_histograms_count_each_items_neighbours(items):
+    offsets, counts, neighbours = fitted(items, FitRule())[1]
+    found = [list(zip(counts[start:end], neighbours[start:end], strict=True)) for start, end in pairwise(offsets)]
+    assert found == [sorted(Counter(item).items()) for item in items]
+
+
+@given(st.floats(0.01, 0.999), st.integers(1, 150))
+def test_the_tail_is_the_sum_of_the_expected_counts_however_small(q, count):
+    exactly, at_least = by_chance(100, q, np.arange(count, count + 30_000))
+    assert at_least[0] == pytest.approx(exactly.sum(), rel=1e-6, abs=1e-280)
