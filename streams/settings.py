@@ -30,6 +30,8 @@ class Settings:
     strict: bool = False
     list_size: int = 20
     types: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    format: str | None = None
 
     @property
     def lateness_us(self) -> int:
