@@ -58,7 +58,7 @@ class SourceClock:
 
     def __init__(self, settings: Settings, saved: bytes | None = None, *, live: bool) -> None:
         state = msgspec.msgpack.decode(saved, type=_Saved) if saved else _Saved()
-        self._settings, self._live = settings, live
+        self._settings, self.live = settings, live
         self.time_us = state.time_us
         self._previous = state.previous
         self._waiting = unpack(state.waiting) if state.waiting else None
@@ -82,7 +82,7 @@ class SourceClock:
             np.empty(size, np.int64),
         )
         settings = self._settings
-        latest_allowed_us = wall_us + HOUR_US if self._live else FOREVER
+        latest_allowed_us = wall_us + HOUR_US if self.live else FOREVER
         limits = _Limits(settings.lateness_us, settings.buy_delay_us, settings.max_jump_us, wall_us, latest_allowed_us)
         self.time_us, count = _judge(batch, limits, self.time_us, waiting_count)
 

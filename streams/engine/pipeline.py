@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from models.kernels import Array
 from state.packing import Delta, Saved, prefixed, under
 from streams.engine.clock import FOREVER, NEVER, SourceClock
 from streams.engine.item_stage import ItemStage
+from streams.engine.knowledge import StoredModel
 from streams.engine.leaders import recent_days, temporally_popular
 from streams.engine.learning_stage import LearningStage
 from streams.engine.scores import Unscored
@@ -60,7 +61,12 @@ class Refresh(msgspec.Struct):
 
 
 class Pipeline:
-    def __init__(self, settings: Settings, saved: Saved, *, live: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, saved: Saved, *, live: bool = False, trainer: Executor | None = None
+    ) -> None:
+        """With a `trainer`, nothing waits for training, and a model takes over at the first `tick` after it."""
+        self._trainer = trainer
+        self._training: Future[StoredModel] | None = None
         self._scoring = not settings.counts_only
         self.clock = SourceClock(settings, saved.get(CLOCK_KEY), live=live)
         self.sessions = SessionStage(settings, under(SESSIONS_PREFIX, saved))
@@ -81,10 +87,11 @@ class Pipeline:
     def feed(self, events: pa.Table, wall_us: int) -> Output:
         events, clocks, rejected = self.clock.admit(events, wall_us)
         output = Output(rejected=[rejected] if len(rejected) else [], accepted=len(events))
+        arrived_us = np.full(len(events), wall_us if self.clock.live else 0)
         while len(events):
             until_refresh = self._refresh.events_until_next(clocks) if self._scoring else FOREVER
             count = min(until_refresh, len(events))
-            popularity, unscored = self.sessions.accept(events.slice(0, count))
+            popularity, unscored = self.sessions.accept(events.slice(0, count), arrived_us[:count])
             output.unscored += [unscored] if unscored else []
             clock_us = int(clocks[count - 1])
             self._wait_for_items()
@@ -96,6 +103,16 @@ class Pipeline:
             if popular:
                 self._refresh_knowledge(clock_us, popular.result())
             events, clocks = events.slice(count), clocks[count:]
+        return output
+
+    def tick(self, silent_until_us: int = NEVER) -> Output:
+        """What a live source needs between events: a finished model, and the closing of sessions by wall time."""
+        if self._training and self._training.done():
+            self.learning.install(self._training.result())
+            self.sessions.use(self.learning.knowledge)
+            self._training = None
+        output = Output()
+        self._close(self.clock.time_us, output, silent_until_us)
         return output
 
     def finish(self) -> Output:
@@ -134,8 +151,8 @@ class Pipeline:
     def _popular_items(self) -> list[str]:
         return list(temporally_popular(self._items.leaders(recent_days(self._items.today))).to_pylist())
 
-    def _close(self, clock_us: int, output: Output) -> None:
-        closed = self.sessions.close(clock_us)
+    def _close(self, clock_us: int, output: Output, silent_until_us: int = NEVER) -> None:
+        closed = self.sessions.close(clock_us, silent_until_us)
         output.closed.append(closed)
         self._give_items(self._items.add_baskets, closed.baskets)
         if self._scoring:
@@ -143,7 +160,11 @@ class Pipeline:
 
     def _refresh_knowledge(self, clock_us: int, popular: list[str], *, regardless: bool = False) -> None:
         changed_statistics = self.learning.refresh(popular)
-        if not self._is_frozen and (training := self.learning.training_due(clock_us, regardless=regardless)):
-            self.learning.install(training.run())
+        may_train = not (self._is_frozen or self._training)
+        if may_train and (training := self.learning.training_due(clock_us, regardless=regardless)):
+            if self._trainer:
+                self._training = self._trainer.submit(training.run)
+            else:
+                self.learning.install(training.run())
         self._refresh = Refresh(self._refresh.events_before + self._refresh.events_since, 0, clock_us)
         self.sessions.use(self.learning.knowledge, changed_statistics)

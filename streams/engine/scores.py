@@ -24,8 +24,12 @@ class Unscored(NamedTuple):
     features: Array
     knowledge: Knowledge
 
+    @property
+    def has_record(self) -> Array:
+        """Each click and cart has one, and each session's first buy."""
+        return np.asarray(~(self.purchased_before & (numbers_of(self.events["type"]) == BUY)))
+
     def scores(self) -> pa.Table:
-        """A record for each click and cart, and for each session's first buy."""
         events, model = self.events, self.knowledge.model
         types = numbers_of(events["type"])
         scores, likely = self.knowledge.score_clicks(self.features)
@@ -42,4 +46,4 @@ class Unscored(NamedTuple):
             likely=likely | certain,
             model=np.full(len(events), model.version if model else 0, np.int32),
         )
-        return records.filter(~(self.purchased_before & (types == BUY)))
+        return records.filter(self.has_record)

@@ -7,6 +7,10 @@ import msgspec
 import pyarrow as pa
 
 from state.columns import numbers_of
+from state.store import Store
+from streams.errors import InputError
+from streams.settings import Settings
+from streams.state_keys import KAFKA_PREFIX, REPLAY_PREFIX
 
 LEDGER_KEY = "ledger"
 
@@ -77,6 +81,17 @@ class Ledger(msgspec.Struct):
         self.totals += job.totals
         self.unfinished = None
         return Lineage(earlier, self.fingerprint)
+
+
+def ledger_of(store: Store | None, settings: Settings) -> Ledger:
+    """Refuses a state that these settings cannot continue."""
+    if store and (saved := store.get(REPLAY_PREFIX + LEDGER_KEY)):
+        ledger = msgspec.json.decode(saved, type=Ledger)
+        settings.check_counting(ledger.counting, str(store.directory), "another --state")
+        return ledger
+    if store and store.holds(KAFKA_PREFIX):
+        raise InputError(f"{store.directory} belongs to a Kafka worker. Use another --state.")
+    return Ledger(settings.counting())
 
 
 def _added(left: dict[str, int], right: dict[str, int]) -> dict[str, int]:

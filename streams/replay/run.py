@@ -15,16 +15,15 @@ from state.columns import TEXT
 from state.packing import prefixed
 from state.store import Store
 from streams.engine.pipeline import Output, Pipeline
-from streams.errors import InputError
 from streams.events.schema import rejections
 from streams.logs.reader import Log
 from streams.logs.timeline import Timeline, without_repeats
 from streams.replay.admission import admit
-from streams.replay.ledger import LEDGER_KEY, Job, Ledger, Totals
+from streams.replay.ledger import LEDGER_KEY, Job, Totals, ledger_of
 from streams.replay.out_folder import OutFolder
 from streams.replay.spool import Spool
 from streams.settings import Settings
-from streams.state_keys import KAFKA_PREFIX, REPLAY_PREFIX
+from streams.state_keys import REPLAY_PREFIX
 
 BATCH_EVENTS = 65_536
 CHECKPOINT_SECONDS = 3.0
@@ -73,12 +72,7 @@ class _Replay:
         self._store = store
         self.spool: Spool | None = None
         saved = store.read(REPLAY_PREFIX) if store else {}
-        self.ledger = Ledger(settings.counting())
-        if store and LEDGER_KEY in saved:
-            self.ledger = msgspec.json.decode(saved[LEDGER_KEY], type=Ledger)
-            settings.check_counting(self.ledger.counting, str(store.directory), "another --state")
-        elif store and store.holds(KAFKA_PREFIX):
-            raise InputError(f"{store.directory} belongs to a Kafka worker. Give the replay its own --state.")
+        self.ledger = ledger_of(store, settings)
         self.pipeline = Pipeline(settings, saved)
 
     def feed(self, timeline: Timeline, job: Job, *, keep_open: bool) -> None:
