@@ -32,7 +32,7 @@ def decode(values, default_type=CLICK, settings=DEFAULTS):
         (None, "bad_json"),
         (b"null", "bad_json"),
         (b'{"session": "\xff", "time": 1396353600}', "bad_json"),
-        pytest.param(b'{"item":' + b"[" * 100_000, "bad_json", id="deep"),
+        pytest.param(b'{"item":' + b"[" * 100_000, "too_deep", id="deep"),
         (message(time=float("nan")), "bad_json"),
         (message(session="\ud800"), "bad_json"),
         (message(time="NaN"), "bad_time"),
@@ -82,7 +82,7 @@ def test_a_batch_may_be_empty():
 
 texts = st.text(min_size=1, max_size=8)
 optional = st.none() | texts
-any_event = st.builds(Event, texts, st.integers(0, 2 * NOON), optional, st.sampled_from(TYPES), optional, optional)
+any_event = st.builds(Event, texts, st.integers(NOON // 2, 2 * NOON), optional, st.sampled_from(TYPES), optional, optional)
 
 
 @given(st.lists(any_event, max_size=5))

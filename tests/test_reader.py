@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streams.errors import InputError
-from streams.logs import reader
+from streams.logs import opening
 from streams.logs.reader import LogFile, read_log
 from tests.driving import DEFAULTS, NOON, events_of
 from tests.reference import DAY, Event
@@ -106,12 +106,12 @@ def test_a_time_format_settles_an_ambiguous_date():
     ("text", "message"),
     [
         (with_times("01/04/2014 12:00"), "day or the month first"),
-        (with_times("4/1/14 12:00"), "Line 2.*--time-format"),
+        (with_times("4/1/14 12:00"), "--time-format '%m/%d/%y %H:%M'"),
         (with_times("1.39635E+12"), "Line 2"),
         (HEADED.encode("utf-16"), "--encoding"),
-        (HEADED.replace("item", "sku"), "no `item` column.*sku"),
+        (HEADED.replace("item", "thing"), "--column item=thing"),
         ("session,time,item,Item\n", "several columns"),
-        ("visitor,date,product,shelf,price\n" + BUYS, "no header that names `session`"),
+        ("who,when,what,shelf,price\n" + BUYS, "known as the time or the session"),
         (f"session,time,item\ns,{NOON},4.00638E+12\n", "rounded the item ids.*line 2"),
         (f"session;time;item\n1,60633E+12;{NOON};a\n", "rounded the session ids"),
     ],
@@ -151,7 +151,7 @@ def test_what_the_csv_module_writes_is_read_back_with_its_lines_in_blocks_of_any
         lines.append(text.getvalue().count("\n") + 1)
         text.seek(0, io.SEEK_END)
         csv.writer(text, lineterminator="\n").writerow([session, NOON, item])
-    with patch.object(reader, "_BLOCK_CHARACTERS", block):
+    with patch.object(opening, "_BLOCK_CHARACTERS", block):
         log = read(text.getvalue())
     assert events_of(log.events) == [Event(session, NOON, item) for session, item in rows]
     assert log.events["position"].to_pylist() == lines

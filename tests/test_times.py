@@ -16,7 +16,7 @@ SPELLINGS = [
 
 
 def parse(*texts, timezone="Europe/Berlin", time_format=None):
-    times = parse_times(pa.array(texts, pa.large_string()), timezone, time_format).tolist()
+    times = parse_times(pa.array(texts, pa.large_string()), timezone, [time_format] if time_format else []).tolist()
     return [None if time < 0 else time for time in times]
 
 

@@ -1,95 +1,111 @@
 """From the text of fields to events. Files and messages both come through here."""
 
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from state.columns import TEXT, TYPE_NAMES, numbers_of, one_chunk
-from streams.events.schema import EVENTS, FIELDS, MAX_ID_BYTES, Decoded
+from state.columns import BUY, TEXT, numbers_of, one_chunk
+from streams.events.formats import MAPPED_FIELDS
+from streams.events.numbers import parse_numbers
+from streams.events.schema import EVENTS, MAX_ID_BYTES, USER_IS_ENOUGH, USER_PREFIX, Decoded
 from streams.events.times import parse_times
+from streams.events.types import SKIP, parse_types
 from streams.settings import Settings
 
-_ALIASES = {
-    "click": "click clicks view views pv page pageview page_view view_item product_view product_viewed detail download",
-    "cart": "cart carts add_to_cart addtocart add_cart added_to_cart product_added basket add_to_basket",
-    "buy": "buy buys purchase purchased order orders transaction order_completed bought",
-}
-_SKIP = -1
+CANCELLATION = "(cancellation)"
+
+_CANCELLED = SKIP - 1
+_YEAR_1980_US, _YEAR_9999_US = 315_532_800_000_000, 253_370_764_800_000_000
+_LONGEST_OFFSET_MS = 1e12
 _LONGEST_SKIPPED_NAME = 100
 _NO_PROBLEMS = pa.schema({"position": pa.int64(), "reason": TEXT}).empty_table()
-_TEXT_FIELDS = ("session", "user", "item", "category")
+_OTHER_IDS = ("user", "item", "category")
 
 
-def type_codes(settings: Settings) -> dict[str, int]:
-    meanings = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
-    meanings |= {_plain(alias): name for alias, name in settings.types.items()}
-    return {alias: TYPE_NAMES.index(name) for alias, name in meanings.items() if name != "skip"}
+def to_events(fields: pa.Table, default_type: int, settings: Settings, time_formats: Sequence[str] = ()) -> Decoded:
+    """`fields` has a `position`, any of MAPPED_FIELDS as text or null, and a `reason` if some rows are known to be bad.
 
-
-def to_events(fields: pa.Table, default_type: int, settings: Settings, time_format: str | None = None) -> Decoded:
-    """`fields` has a `position`, any of FIELDS as text or null, and a `reason` if some rows are known to be bad."""
+    The rows of one position are the items of one record, and are rejected together.
+    """
     absent = pa.nulls(len(fields), TEXT)
     given = {name: one_chunk(fields[name]) for name in fields.column_names}
-    columns = dict.fromkeys(("reason", *FIELDS), absent) | given
-    times_us = parse_times(columns["time"], settings.timezone, time_format)
-    types = _types(columns["type"], default_type, settings)
-    numbers = {name: _numbers(columns[name]) for name in ("price", "quantity")}
-    typed = columns | numbers | {"time": times_us, "type": types}
+    columns = dict.fromkeys(("reason", *MAPPED_FIELDS), absent) | given
+    times_us = _times(columns["time"], given.get("offset"), settings.timezone, time_formats)
+    types = parse_types(columns["type"], default_type, settings)
+    if "order" in given:
+        types[numbers_of(pc.and_(columns["type"].is_null(), given["order"].is_valid()))] = BUY
+    numbers = {name: parse_numbers(columns[name]) for name in ("price", "quantity")}
+    if "quantity" in given:
+        types[(types == BUY) & (numbers_of(numbers["quantity"]) < 0)] = _CANCELLED
+    sessions = _sessions(columns, types, given.get(USER_IS_ENOUGH))
+    typed = columns | numbers | {"session": sessions, "time": times_us, "type": types}
     events = pa.Table.from_arrays([typed[name] for name in EVENTS.names], schema=EVENTS)
 
+    ids = [texts for texts in (sessions, *map(columns.__getitem__, _OTHER_IDS)) if texts.null_count < len(fields)]
     faults = {
-        "no_session": numbers_of(columns["session"].is_null()),
+        "no_session": numbers_of(sessions.is_null()),
         "bad_time": times_us < 0,
-        "too_long": np.zeros(len(fields), np.bool_),
+        "early_time": times_us < _YEAR_1980_US,
+        "too_long": _in_any(ids, _is_too_long, len(fields)),
+        "rounded_id": _in_any(ids, is_rounded, len(fields)),
     }
-    for name in given.keys() & _TEXT_FIELDS:
-        faults["too_long"] |= numbers_of(pc.binary_length(given[name]).fill_null(0)) > MAX_ID_BYTES
     unreadable = numbers_of(columns["reason"].is_valid())
-    is_skipped = (types == _SKIP) & ~unreadable
+    is_skipped = (types < 0) & ~unreadable
     is_bad = unreadable | (np.logical_or.reduce(list(faults.values())) & ~is_skipped)
     if not (is_bad.any() or is_skipped.any()):
         return Decoded(events, _NO_PROBLEMS, Counter())
-    found = pa.array(list(faults), TEXT).take(np.argmax([fault[is_bad] for fault in faults.values()], axis=0))
-    reasons = pc.coalesce(columns["reason"].filter(is_bad), found)
-    problems = pa.table({"position": columns["position"].filter(is_bad), "reason": reasons})
-    names = pc.utf8_slice_codeunits(columns["type"].filter(is_skipped), 0, _LONGEST_SKIPPED_NAME).value_counts()
-    skipped = Counter({entry["values"]: entry["counts"] for entry in names.to_pylist()})
+    positions = numbers_of(columns["position"])
+    bad_positions, first = np.unique(positions[is_bad], return_index=True)
+    bad = np.flatnonzero(is_bad)[first]
+    found = pa.array(list(faults), TEXT).take(np.argmax([fault[bad] for fault in faults.values()], axis=0))
+    problems = pa.table({"position": bad_positions, "reason": pc.coalesce(columns["reason"].take(bad), found)})
+    is_bad = np.isin(positions, bad_positions)
+    names = pc.if_else(types == _CANCELLED, CANCELLATION, columns["type"])
+    skipped = _count_records(names.filter(is_skipped & ~is_bad), positions[is_skipped & ~is_bad])
     return Decoded(events.filter(~(is_bad | is_skipped)), problems, skipped)
 
 
-def _numbers(texts: pa.Array) -> pa.Array:
-    """Nothing is counted from a price or a quantity, so an unreadable one is null, and no reason to lose the event."""
-    if texts.null_count == len(texts):
-        return pa.nulls(len(texts), pa.float64())
-    with suppress(pa.ArrowInvalid):
-        return _finite(texts.cast(pa.float64()))
-    bare = pc.replace_substring_regex(texts, r"[\s\p{Z}'\p{Sc}]", "")
-    # 1,299 is left out: its comma could be either.
-    with_point = pc.replace_substring(bare, ",", "")
-    with_comma = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")
-    plain = pc.if_else(pc.match_substring_regex(bare, r"^-?[\d.]+,\d\d?$"), with_comma, bare)
-    plain = pc.if_else(pc.match_substring_regex(bare, r",\d{3}\.\d+$"), with_point, plain)
-    is_number = pc.match_substring_regex(plain, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$")
-    return _finite(pc.if_else(is_number, plain, None).cast(pa.float64()))
+def is_rounded(ids: pa.Array) -> NDArray[np.bool_]:
+    """A spreadsheet saves a long id as 4.00638E+12, which makes one of thousands."""
+    text = ids.buffers()[2]
+    if text is None or not (np.frombuffer(text, np.uint8) == ord("+")).any():
+        return np.zeros(len(ids), np.bool_)
+    return numbers_of(pc.match_substring_regex(ids, r"(^|:)-?\d([.,]\d+)?[Ee]\+\d+($|:)").fill_null(False))
 
 
-def _finite(numbers: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_finite(numbers), numbers, None)
+def _is_too_long(ids: pa.Array) -> NDArray[np.bool_]:
+    return numbers_of(pc.binary_length(ids).fill_null(0)) > MAX_ID_BYTES
 
 
-def _types(names: pa.Array, default_type: int, settings: Settings) -> NDArray[np.int8]:
-    if names.null_count == len(names):
-        return np.full(len(names), default_type, np.int8)
-    codes, seen = type_codes(settings), names.dictionary_encode(null_encoding="encode")
-    meanings = [
-        default_type if name is None else codes.get(_plain(name), _SKIP) for name in seen.dictionary.to_pylist()
-    ]
-    return np.asarray(np.array(meanings, np.int8)[seen.indices.to_numpy()])
+def _in_any(columns: list[pa.Array], test: Callable[[pa.Array], NDArray[np.bool_]], size: int) -> NDArray[np.bool_]:
+    return np.asarray(np.logical_or.reduce([np.zeros(size, np.bool_), *map(test, columns)]))
 
 
-def _plain(name: str) -> str:
-    return name.strip().lower().replace(" ", "_").replace("-", "_")
+def _sessions(columns: dict[str, pa.Array], types: NDArray[np.int8], any_type: pa.Array | None) -> pa.Array:
+    """Without a session, the user stands in, and then the order. In Clickwake's own format only a buy may lack one."""
+    if not columns["session"].null_count:
+        return columns["session"]
+    of_user = pc.binary_join_element_wise(pa.scalar(USER_PREFIX, TEXT), columns["user"], pa.scalar("", TEXT))
+    is_allowed = (types == BUY) | (False if any_type is None else numbers_of(any_type.fill_null(False)))
+    return pc.coalesce(columns["session"], pc.if_else(is_allowed, of_user, None), columns["order"])
+
+
+def _times(texts: pa.Array, offsets: pa.Array | None, timezone: str, forms: Sequence[str]) -> NDArray[np.int64]:
+    times_us = parse_times(texts, timezone, forms)
+    if offsets is not None:
+        offsets_ms = np.where(numbers_of(offsets.is_null()), 0, numbers_of(parse_numbers(offsets)))
+        is_readable = (times_us >= 0) & (np.abs(offsets_ms) < _LONGEST_OFFSET_MS)
+        times_us = np.where(is_readable, times_us + (np.where(is_readable, offsets_ms, 0) * 1000).astype(np.int64), -1)
+    return np.where(times_us < _YEAR_9999_US, times_us, -1)
+
+
+def _count_records(names: pa.Array, positions: NDArray[np.int64]) -> Counter[str]:
+    """A skipped record counts once, however many items it has."""
+    is_first = np.ones(len(names), np.bool_)
+    is_first[1:] = (np.diff(positions) != 0) | numbers_of(pc.not_equal(names[1:], names[:-1]))
+    counts = pc.utf8_slice_codeunits(names.filter(is_first), 0, _LONGEST_SKIPPED_NAME).value_counts()
+    return Counter({entry["values"]: entry["counts"] for entry in counts.to_pylist()})

@@ -1,36 +1,31 @@
 """Events and records as JSON, one a message."""
 
 from collections.abc import Sequence
-from operator import attrgetter
-from typing import Any
+from functools import partial
 
-import msgspec
+import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from state.columns import TEXT, TYPE_NAMES
+from state.columns import TYPE_NAMES, numbers_of
 from streams.events.fields import to_events
+from streams.events.mapping import choose_mapping
 from streams.events.schema import FIELDS, Decoded
+from streams.events.unpacking import Headers, message_fields
 from streams.settings import Settings
-
-_Message = msgspec.defstruct("_Message", [(name, Any, None) for name in FIELDS], gc=False)
-# Numbers with a fraction stay the text that was sent, so that no id passes through a float.
-_decode = msgspec.json.Decoder(_Message, float_hook=str).decode
-_UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError, TypeError)
-_REGISTRY_PREFIX_BYTES = 5
 
 
 def decode_messages(
-    values: Sequence[bytes | None], positions: Sequence[int], default_type: int, settings: Settings
+    values: Sequence[bytes | None],
+    positions: Sequence[int],
+    default_type: int,
+    settings: Settings,
+    headers: Sequence[Headers] = (),
 ) -> Decoded:
-    reasons: dict[int, str] = {}
-    messages = _parse(values, reasons)
-    columns = {name: _text_column(name, list(map(attrgetter(name), messages)), reasons) for name in FIELDS}
-    if reasons:
-        columns["reason"] = pa.array(map(reasons.get, range(len(values))), TEXT)
-    fields = {name: column for name, column in columns.items() if column is not None}
-    return to_events(pa.table(fields | {"position": pa.array(positions, pa.int64())}), default_type, settings)
+    """A message gives one rejection, or events and skips: an event for each of its items, all with its position."""
+    fields = message_fields(values, partial(choose_mapping, settings=settings), headers)
+    of_rows = np.array(positions, np.int64)[numbers_of(fields["record"])]
+    return to_events(fields.append_column("position", pa.array(of_rows)), default_type, settings)
 
 
 def encode_events(events: pa.Table) -> list[bytes]:
@@ -54,43 +49,3 @@ def _iso(times_us: pl.Expr) -> pl.Expr:
 
 def _json_lines(frame: pl.DataFrame) -> list[bytes]:
     return frame.to_struct().struct.json_encode().cast(pl.Binary).to_list()
-
-
-def _parse(values: Sequence[Any], reasons: dict[int, str]) -> list[Any]:
-    """Python code runs only for the messages that fail: `extend` keeps what it had taken before the error."""
-    messages: list[Any] = []
-    remaining = iter(values)
-    while len(messages) < len(values):
-        try:
-            messages.extend(map(_decode, remaining))
-        except _UNREADABLE:
-            value = values[len(messages)] or b""
-            from_registry = len(value) > _REGISTRY_PREFIX_BYTES and value[0] == 0
-            try:
-                messages.append(_decode(value[_REGISTRY_PREFIX_BYTES:] if from_registry else b""))
-            except _UNREADABLE:
-                reasons[len(messages)] = "avro" if from_registry else "bad_json"
-                messages.append(_Message())
-    return messages
-
-
-def _text_column(name: str, values: list[Any], reasons: dict[int, str]) -> pa.Array | None:
-    if values and values[0] is None and values.count(None) == len(values):
-        return None
-    try:
-        column = pa.array(values, TEXT)
-    except pa.ArrowTypeError:
-        if not set(map(type, values)) <= {str, int, type(None)}:
-            _set_aside_structures(name, values, reasons)
-        column = pa.array([value if value is None else str(value) for value in values], TEXT)
-    is_empty = pc.equal(pc.binary_length(column), 0)
-    return pc.if_else(is_empty, None, column) if is_empty.true_count else column
-
-
-def _set_aside_structures(name: str, values: list[Any], reasons: dict[int, str]) -> None:
-    """An object, a list or a boolean spoils the event only in a field that is counted by."""
-    for index, value in enumerate(values):
-        if value is not None and type(value) not in (str, int):
-            values[index] = None
-            if name in ("session", "time", "type", "item"):
-                reasons[index] = "bad_time" if name == "time" else "bad_field"

@@ -1,7 +1,8 @@
 """The many spellings of a time. Importing this imports Polars, which the usual spelling does not need."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import polars as pl
 
@@ -15,7 +16,7 @@ _COMPACT_DATE = r"^20\d\d(0[1-9]|1[0-2])[0-3]\d$"
 _HOLDS_ZONE = re.compile(r"%([:#]*z|s|\+)")
 
 
-def parse_spellings(texts: pl.Series, timezone: str, time_format: str | None = None) -> pl.Series:
+def parse_spellings(texts: pl.Series, timezone: str, time_formats: Sequence[str] = ()) -> pl.Series:
     """Microseconds since 1970, or null."""
     readings: list[Callable[[], pl.Expr]] = [
         lambda: _parse(_TEXT, _ISO_UTC, "UTC"),
@@ -23,13 +24,12 @@ def parse_spellings(texts: pl.Series, timezone: str, time_format: str | None = N
         lambda: _parse(_TEXT, "%Y-%m-%d %H:%M:%S%.f", timezone),
         lambda: pl.coalesce(_parse(_tidied(), form, timezone) for form in _ISO_WITH_ZONE + _ISO_LOCAL),
     ]
-    if time_format:
-        readings.insert(0, lambda: _parse(_TEXT, time_format, timezone))
+    readings[:0] = [partial(_parse, _TEXT, form, timezone) for form in time_formats]
     frame = texts.to_frame("text")
     try:
         times = frame.select(readings[0]()).to_series()
     except pl.exceptions.ComputeError as error:
-        raise InputError(f"--time-format {time_format!r} cannot be used. {str(error).splitlines()[0]}") from error
+        raise InputError(f"--time-format {time_formats[0]!r} cannot be used. {str(error).splitlines()[0]}") from error
     # Each further spelling is tried only on what is still unread.
     for reading in readings[1:]:
         if times.null_count() == texts.null_count():

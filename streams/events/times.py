@@ -1,5 +1,7 @@
 """Times in microseconds since 1970, and the shop's own calendar."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -12,23 +14,25 @@ from state.columns import numbers_of
 from streams.settings import DAY_US
 
 TIME = pa.timestamp("us", "UTC")
+_EPOCH_UNITS_US = {10: 1_000_000, 13: 1000, 16: 1}  # by the number of digits
+_ISO_LOCAL = re.compile(r"[\d-]{10}[ T][\d:.]+")
 _YEAR_10000_US = 253_402_300_800_000_000
 
 
-def parse_times(texts: pa.Array, timezone: str, time_format: str | None = None) -> NDArray[np.int64]:
+def parse_times(texts: pa.Array, timezone: str, time_formats: Sequence[str] = ()) -> NDArray[np.int64]:
     """Negative where there is no time from 1970 to 9999.
 
     >>> spellings = ["1396321341.719", "1396321341719", "2014-04-01T03:02:21.719Z", "2014-04-01 05:02:21,719"]
     >>> set(parse_times(pa.array(spellings), "Europe/Berlin").tolist())
     {1396321341719000}
     """
-    times = None if time_format else _all_iso_with_zone(texts)
+    times = None if time_formats else _all_alike(texts, timezone)
     if times is None:
         import polars as pl
 
         from streams.events.spellings import parse_spellings
 
-        times = parse_spellings(pl.Series(texts), timezone, time_format).to_arrow()
+        times = parse_spellings(pl.Series(texts), timezone, time_formats).to_arrow()
     times_us = numbers_of(times.fill_null(-1))
     times_us[times_us >= _YEAR_10000_US] = -1
     return times_us
@@ -54,11 +58,19 @@ def local_day(time_us: int, timezone: str) -> int:
     return int(local_times(np.array([max(time_us, 0)]), timezone)[0] // DAY_US)
 
 
-def _all_iso_with_zone(texts: pa.Array) -> pa.Array | None:
-    """Arrow reads these several times faster than Polars, but only if it can read them all."""
-    if (pc.min(pc.binary_length(texts)).as_py() or 0) >= len("2014-04-01T03:02:21Z"):
-        with suppress(pa.ArrowInvalid):
-            # Failing on every row is slow, so the first is tried alone.
-            texts[:1].cast(TIME)
-            return texts.cast(TIME).view(pa.int64())
+def _all_alike(texts: pa.Array, timezone: str) -> pa.Array | None:
+    """Arrow reads the commonest spellings several times faster than Polars, but only if it can read them all."""
+    # Failing on every row is slow, so the first one chooses the spelling.
+    first = (texts[0].as_py() or "") if len(texts) else ""
+    shortest, longest = pc.min_max(pc.binary_length(texts)).as_py().values()
+    with suppress(pa.ArrowInvalid):
+        if first.isdecimal() and shortest == longest and longest in _EPOCH_UNITS_US:
+            numbers = texts.cast(pa.int64())
+            return pc.multiply(numbers, _EPOCH_UNITS_US[longest]) if pc.min(texts).as_py() >= "1" else None
+        if first.endswith(" UTC"):
+            texts, first = pc.replace_substring(texts, " UTC", "Z"), first.replace(" UTC", "Z")
+        is_local = bool(_ISO_LOCAL.fullmatch(first))
+        if (shortest or 0) >= len("2014-04-01T03:02:21Z") - is_local and (timezone == "UTC" or not is_local):
+            pa.array([first]).cast(kind := pa.timestamp("us") if is_local else TIME)
+            return texts.cast(kind).view(pa.int64())
     return None

@@ -1,34 +1,30 @@
-"""One recorded log, read into events and rejections."""
+"""Recorded logs, read into events and rejections."""
 
-import hashlib
-import os
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from isal import isal_zlib
-from xopen import xopen
 
 from state.columns import BUY, CLICK, numbers_of
-from streams.errors import InputError
 from streams.events.fields import to_events
+from streams.events.formats import FORMATS, Format
+from streams.events.mapping import Mapping, choose_mapping
+from streams.events.names import Names
 from streams.events.schema import EVENTS, REJECTED, rejections
-from streams.logs.dates import YEAR_LAST, spreadsheet_format
-from streams.logs.layout import find_layout
-from streams.logs.refusals import refuse_if_mostly_unreadable, refuse_if_spoiled_by_spreadsheet
-from streams.logs.rows import MAX_LINES_IN_A_ROW, split_rows
+from streams.logs import refusals
+from streams.logs.dates import has_year_last, spreadsheet_formats
+from streams.logs.layout import named_by_position
+from streams.logs.shelf import Pile, Shelf
+from streams.logs.source import Piece, Source
 from streams.settings import Settings
 
-_BLOCK_CHARACTERS = 1 << 21
-_LINES_SEARCHED_FOR_HEADER = 50
-_PARSERS = min(os.cpu_count() or 1, 8)
+# A file that starts this badly is refused without reading the rest.
+_REJECTIONS_BEFORE_GIVING_UP = 200_000
 
 
 class LogFile(NamedTuple):
@@ -42,9 +38,12 @@ class LogFile(NamedTuple):
 class Log:
     name: str
     digest: str  # of the text, so a renamed or compressed copy is recognised too
-    events: pa.Table
+    events: pa.Table  # in no particular order; of a large log, a view of a temporary file
     rejected: pa.Table
     skipped: Counter[str]
+    kind: str = ""
+    mappings: list[Mapping] = field(default_factory=list)
+    release: Callable[[], None] = lambda: None  # gives back the memory that reading that view has taken
 
 
 class _Block(NamedTuple):
@@ -55,66 +54,98 @@ class _Block(NamedTuple):
 
 
 def read_log(file: LogFile, settings: Settings) -> Log:
-    name, texts = str(file.path), _read_blocks(file)
-    first = next(texts, b"").removeprefix("\ufeff".encode())
-    if not first.strip():
-        return Log(name, "", EVENTS.empty_table(), REJECTED.empty_table(), Counter())
-    *first_lines, _ = first.split(b"\n", _LINES_SEARCHED_FOR_HEADER)
-    layout = find_layout([line.decode() for line in first_lines], name)
-    default_type = BUY if file.holds_buys or layout.holds_buys else CLICK
-    digest = hashlib.sha256(b"" if "type" in layout.columns else bytes([default_type]))
-
-    def decode(rows: pa.Table, time_format: str | None) -> _Block:
-        events, problems, skipped = to_events(rows, default_type, settings, time_format)
-        bad = rows.take(np.searchsorted(numbers_of(rows["position"]), numbers_of(problems["position"])))
-        deferred = np.zeros(len(bad), np.bool_)
-        if time_format is None and len(bad):
-            year_last = pc.match_substring_regex(bad["time"], YEAR_LAST).fill_null(False)
-            deferred = numbers_of(pc.and_(year_last, pc.equal(problems["reason"], "bad_time")))
-        rejected = rejections(problems["reason"], name, problems["position"], pc.utf8_rtrim(bad["raw"], "\n"))
-        return _Block(events, rejected.filter(~deferred), skipped, bad.filter(deferred))
-
-    def parse(text: bytes, first_line: int) -> _Block:
-        return decode(split_rows(text, first_line, layout), file.time_format)
-
-    line, blocks = layout.lines_before_rows + 1, []
-    with ThreadPoolExecutor(_PARSERS) as threads:
-        running: deque[Future[_Block]] = deque()
-        for text in chain([first.split(b"\n", layout.lines_before_rows)[-1]], texts):
-            running.append(threads.submit(parse, text, line))
-            digest.update(text)
-            line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
-            if len(running) > 2 * _PARSERS:
-                blocks.append(running.popleft().result())
-        blocks += [future.result() for future in running]
-    if undated := [block.undated for block in blocks if len(block.undated)]:
-        rows = pa.concat_tables(undated)
-        blocks.append(decode(rows, spreadsheet_format(rows["time"], name)))
-
-    events = pa.concat_tables(block.events for block in blocks)
-    rejected = pa.concat_tables(block.rejected for block in blocks).sort_by("position")
-    skipped = sum((block.skipped for block in blocks), Counter[str]())
-    refuse_if_mostly_unreadable(name, len(events) + skipped.total(), rejected)
-    refuse_if_spoiled_by_spreadsheet(name, events)
-    return Log(name, digest.hexdigest(), events, rejected, skipped)
+    return read_logs([file], settings)[0]
 
 
-def _read_blocks(file: LogFile) -> Iterator[bytes]:
-    """Whole lines in UTF-8, each ending in a line feed. Bytes that cannot be decoded are spelled out."""
-    try:
-        with xopen(file.path, "rt", encoding=file.encoding, errors="surrogateescape", threads=0) as stream:
-            while text := stream.read(_BLOCK_CHARACTERS) + stream.readline():
-                if '"' in text:
-                    text += _rest_of_quoted_field(stream, text.count('"'))
-                yield (text if text.endswith("\n") else text + "\n").encode(errors="backslashreplace")
-    except (OSError, EOFError, UnicodeError, isal_zlib.error) as error:  # type: ignore[misc]  # stubbed as an instance
-        raise InputError(f"{file.path} cannot be read: {getattr(error, 'strerror', None) or error}") from error
+def read_logs(files: Sequence[LogFile], settings: Settings) -> list[Log]:
+    shelf = Shelf()
+    readings = [_Reading(file, settings, shelf) for file in files]
+    return [reading.log() for reading in readings]
 
 
-def _rest_of_quoted_field(stream: Iterable[str], quotes: int) -> str:
-    rest = ""
-    for line in islice(stream, MAX_LINES_IN_A_ROW if quotes % 2 else 0):
-        rest += line
-        if line.count('"') % 2:
-            break
-    return rest
+class _Reading:
+    def __init__(self, file: LogFile, settings: Settings, shelf: Shelf) -> None:
+        self._file, self._settings, self._shelf = file, settings, shelf
+        self._source = Source(file.path, file.encoding, partial(choose_mapping, settings=settings), self._headerless)
+        self._events, self._rejected, undated = Pile(shelf, "time"), Pile(shelf, "position"), Pile(shelf, "position")
+        self._skipped = Counter[str]()
+        for block in self._source.read(partial(self._decode, [file.time_format] if file.time_format else [])):
+            self._add(block)
+            undated.add(block.undated)
+        if undated.rows:
+            self._add_undated(undated.tables())
+        self._events.finish()
+        self._rejected.finish()
+
+    def log(self) -> Log:
+        source, mappings = self._source, list(self._source.mappings)
+        events = pa.concat_tables(self._events.tables() or [EVENTS.empty_table()])
+        rejected = self._all_rejected()
+        refusals.refuse_if_mostly_unreadable(source, self._events.rows + self._skipped.total(), rejected)
+        refusals.refuse_if_a_column_was_missed(source, events, self._settings)
+        if not any("type" in mapping.fields for mapping in mappings):
+            source.digest.update(bytes([self._default_type()]))
+        digest = source.digest.hexdigest()
+        return Log(source.name, digest, events, rejected, self._skipped, source.kind, mappings, self._shelf.release)
+
+    def _headerless(self, width: int, by_values: Format | None) -> tuple[list[str], Mapping] | None:
+        form = FORMATS[self._settings.format] if self._settings.format else by_values
+        if not (form and form.headerless) and not any(
+            source[:1].isdigit() for source in self._settings.columns.values()
+        ):
+            return None
+        names = named_by_position(list(form.headerless) if form else [], width)
+        return names, choose_mapping(Names(names, is_table=True), self._settings, form)
+
+    def _default_type(self) -> int:
+        holds_buys = self._file.holds_buys or any(mapping.format.holds_buys for mapping in list(self._source.mappings))
+        return BUY if holds_buys else CLICK
+
+    def _decode(self, time_formats: Sequence[str], piece: Piece) -> _Block:
+        fields, undated = piece.fields, piece.fields.slice(0, 0)
+        decode = partial(
+            to_events, default_type=self._default_type(), settings=self._settings, time_formats=time_formats
+        )
+        may_wait = not time_formats and "time" in fields.column_names
+        # Trying every other spelling first would be slow, so the first row is asked.
+        decoded = None if may_wait and has_year_last(fields["time"][:1]).any() else decode(fields)
+        if may_wait and (decoded is None or len(decoded.problems)):
+            positions = numbers_of(fields["position"])
+            waits = np.isin(positions, positions[has_year_last(fields["time"])])
+            if waits.any():
+                undated = fields.filter(waits).append_column("raw", _once_each(piece, positions[waits]))
+                decoded = decode(fields.filter(~waits))
+        assert decoded is not None
+        events, problems, skipped = decoded
+        raw = piece.raw_at(numbers_of(problems["position"])) if len(problems) else REJECTED.empty_table()["raw"]
+        rejected = rejections(problems["reason"], self._source.name, problems["position"], raw)
+        refusals.refuse_if_rounded(self._source.name, fields, rejected)
+        return _Block(events, rejected, skipped, undated)
+
+    def _add(self, block: _Block) -> None:
+        had_rejected = self._rejected.rows
+        self._events.add(block.events)
+        self._rejected.add(block.rejected)
+        self._skipped += block.skipped
+        if had_rejected <= _REJECTIONS_BEFORE_GIVING_UP < self._rejected.rows:
+            readable = self._events.rows + self._skipped.total()
+            refusals.refuse_if_mostly_unreadable(self._source, readable, self._all_rejected())
+
+    def _add_undated(self, tables: list[pa.Table]) -> None:
+        time_formats = spreadsheet_formats([rows["time"] for rows in tables], self._source.name, self._shelf.release)
+        for rows in tables:
+            self._add(self._decode(time_formats, Piece(rows.drop_columns("raw"), partial(_raw_in, rows))))
+            self._shelf.release()
+
+    def _all_rejected(self) -> pa.Table:
+        return pa.concat_tables(self._rejected.tables() or [REJECTED.empty_table()])
+
+
+def _once_each(piece: Piece, positions: np.ndarray) -> pa.Array:
+    """The raw line, for the first row of each."""
+    is_first = np.r_[True, np.diff(positions) != 0]
+    return piece.raw_at(positions[is_first]).take(pa.array(np.cumsum(is_first) - 1, mask=~is_first))
+
+
+def _raw_in(rows: pa.Table, positions: np.ndarray) -> pa.Array:
+    return rows["raw"].take(np.searchsorted(numbers_of(rows["position"]), positions))

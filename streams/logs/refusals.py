@@ -1,42 +1,75 @@
 """Files that can be read, but should not be counted."""
 
-from collections import Counter
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from state.columns import numbers_of
+from state.columns import one_chunk
 from streams.errors import InputError
-from streams.settings import SECOND_US
+from streams.events.fields import is_rounded
+from streams.events.names import plain
+from streams.events.types import plain_type, type_codes
+from streams.logs.source import Source
+from streams.settings import Settings
 
-_EVENTS_EXAMINED = 1000
-_SPREADSHEET_DAYS = range(36_526, 73_051)  # the years 2000 to 2099
-
-
-def refuse_if_mostly_unreadable(name: str, readable: int, rejected: pa.Table) -> None:
-    if len(rejected) > readable:
-        ((reason, _),) = Counter(rejected["reason"].to_pylist()).most_common(1)
-        (first,) = rejected.slice(pc.index(rejected["reason"], reason).as_py(), 1).to_pylist()
-        hint = " Name another spelling with --time-format." if reason == "bad_time" else ""
-        raise InputError(
-            f"{len(rejected):,} of the {len(rejected) + readable:,} rows of {name} cannot be read, so nothing was "
-            f"counted. Line {first['position']}, {first['raw'][:100]!r}: {first['detail']}.{hint}"
-        )
+_HINTS = {
+    "bad_time": " Name another spelling with --time-format, or another column with --column time=NAME.",
+    "early_time": " Name another column with --column time=NAME, or export this one as a date and time: as it is, it"
+    " gives 1970.",
+}
 
 
-def refuse_if_spoiled_by_spreadsheet(name: str, events: pa.Table) -> None:
-    """It saves a long id as 4.00638E+12, which makes one of thousands, and an unformatted time as 41730.1266."""
-    events = events.slice(0, _EVENTS_EXAMINED)
-    for field in ("session", "item"):
-        rounded = events.filter(pc.match_substring_regex(events[field], r"^\d([.,]\d{1,5})?E\+\d\d$"))
-        if 2 * len(rounded) > len(events) - events[field].null_count:
+def refuse_if_mostly_unreadable(source: Source, readable: int, rejected: pa.Table) -> None:
+    if len(rejected) <= readable:
+        return
+    reason = max(rejected["reason"].value_counts().to_pylist(), key=lambda entry: entry["counts"])["values"]
+    if reason in ("ambiguous", "no_session", "bad_time"):
+        _refuse_if_in_doubt(source)
+    (first,) = rejected.slice(pc.index(rejected["reason"], reason).as_py(), 1).to_pylist()
+    raise InputError(
+        f"{len(rejected):,} of {len(rejected) + readable:,} rows of {source.name} cannot be read, so nothing was "
+        f"counted. Line {first['position']}, {first['raw'][:100]!r}: {first['detail']}.{_HINTS.get(reason, '')}"
+    )
+
+
+def refuse_if_rounded(name: str, fields: pa.Table, rejected: pa.Table) -> None:
+    """Even one such id shows that the file has been through a spreadsheet, and that its long ids are lost."""
+    if not len(rejected) or pc.index(rejected["reason"], "rounded_id").as_py() < 0:
+        return
+    for field in ("session", "item", "user", "category"):
+        if field in fields.column_names and len(rows := fields.filter(is_rounded(one_chunk(fields[field])))):
+            do_without = f", or do without them: --column {field}=" if field in ("user", "category") else "."
             raise InputError(
-                f"A spreadsheet has rounded the {field} ids of {name}: line {rounded['position'][0]} has "
-                f"{rounded[field][0].as_py()!r}. Export the log again, with that column as text."
+                f"A spreadsheet has rounded the {field} ids of {name}: line {rows['position'][0]} has "
+                f"{rows[field][0].as_py()!r}. Export the log again with that column as text{do_without}"
             )
-    seconds, fractions = divmod(numbers_of(events["time"]), SECOND_US)
-    if fractions.any() and int(seconds.min()) in _SPREADSHEET_DAYS and int(seconds.max()) in _SPREADSHEET_DAYS:
-        raise InputError(
-            f"The times of {name} look like a spreadsheet's day numbers, which would all fall on 1 January 1970. "
-            "Export the log again, with that column formatted as a date and time."
-        )
+
+
+def refuse_if_a_column_was_missed(source: Source, events: pa.Table, settings: Settings) -> None:
+    """Messages may each lack a field, so only the whole file shows that a name has not been understood."""
+    if len(events) and events["item"].null_count == len(events):
+        _refuse_if_in_doubt(source)
+    for field, column in settings.columns.items():
+        is_found = any(field in mapping.fields for mapping in source.mappings)
+        is_empty = field == "item" and len(events) and events[field].null_count == len(events)
+        if column and source.mappings and (is_empty or not is_found):
+            raise InputError(f"No event of {source.name} has a value for --column {field}={column}.")
+    if "type" not in settings.columns and not any("type" in mapping.fields for mapping in source.mappings):
+        _refuse_if_types_are_unused(source, settings)
+
+
+def _refuse_if_in_doubt(source: Source) -> None:
+    if source.mappings and all(mapping.doubt for mapping in list(source.mappings)):
+        raise InputError(f"{source.name} {next(iter(source.mappings)).doubt}")
+
+
+def _refuse_if_types_are_unused(source: Source, settings: Settings) -> None:
+    """Otherwise its buys would count as clicks."""
+    known, records = type_codes(settings), source.first_records
+    used = {column for mapping in source.mappings for column in mapping.columns}
+    for column in records[0].keys() - used if records else ():
+        values = [value for record in records if isinstance(value := record.get(column), str)]
+        if 2 * sum(plain_type(value) in known for value in values) > len(records):
+            raise InputError(
+                f"The column `{column}` of {source.name} looks like the event's type. Pass --column "
+                f"type={column if column.isidentifier() else plain(column)} if it is, and --column type= if it is not."
+            )

@@ -1,0 +1,134 @@
+"""Following a path through many records at once, whether they are Arrow columns or parsed JSON."""
+
+from contextlib import suppress
+from itertools import chain, compress, repeat
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from state.columns import TEXT, numbers_of
+from streams.events.paths import EACH, Where
+
+# Numbers with a fraction stay the text that was sent, so that no id passes through a float.
+parse_json = msgspec.json.Decoder(float_hook=str).decode
+UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError, TypeError)
+Slots = NDArray[np.int64]
+NO_SLOTS: Slots = np.zeros(0, np.int64)
+
+_NOTHING: dict[str, Any] = {}
+_BROKEN = object()
+_EXACT_BELOW = {pa.float16(): 2**11, pa.float32(): 2**24, pa.float64(): 2**53}
+
+
+class Cursor(NamedTuple):
+    """Values, each with the slot that it was reached from. A slot can have none, or several."""
+
+    values: list[Any] | pa.Array
+    slots: Slots
+    spoiled: Slots = NO_SLOTS  # where JSON inside a text did not parse
+
+
+def cursor_at(values: list[Any] | pa.Array) -> Cursor:
+    return Cursor(values, np.arange(len(values)))
+
+
+def opened(cursor: Cursor) -> Cursor:
+    """Ready for `step`. A text may hold JSON, as a cell of a CSV file does."""
+    values = cursor.values
+    if not isinstance(values, list):
+        if pa.types.is_nested(values.type):
+            return cursor
+        values = as_text(values)[0].to_pylist()
+    if str not in set(map(type, values)):
+        return cursor._replace(values=values)
+    values = [_parsed(value) if type(value) is str else value for value in values]
+    broken = cursor.slots[[value is _BROKEN for value in values]]
+    return Cursor(values, cursor.slots, np.r_[cursor.spoiled, broken])
+
+
+def step(cursor: Cursor, way: str | Where) -> Cursor:
+    if isinstance(way, str):
+        return cursor._replace(values=_members(cursor.values, way))
+    owners, elements = _elements(cursor.values)
+    if way != EACH:
+        keys = as_text(_members(elements, way.key))[0]
+        match = pc.starts_with(keys, way.value[:-1]) if way.value.endswith("*") else pc.equal(keys, way.value)
+        kept = numbers_of(match.fill_null(False))
+        owners = owners[kept]
+        elements = list(compress(elements, kept.tolist())) if isinstance(elements, list) else elements.filter(kept)
+    return Cursor(elements, cursor.slots[owners], cursor.spoiled)
+
+
+def as_text(values: list[Any] | pa.Array) -> tuple[pa.Array, Slots]:
+    """Null if empty. Also the places of objects, lists and booleans, which cannot be ids."""
+    texts, odd = _json_as_text(values) if isinstance(values, list) else _arrow_as_text(values)
+    is_empty = pc.equal(pc.binary_length(texts), 0)
+    return pc.if_else(is_empty, None, texts) if is_empty.true_count else texts, odd
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return parse_json(text) if text.startswith(("{", "[")) else text
+    except UNREADABLE:
+        return _BROKEN
+
+
+def _members(values: list[Any] | pa.Array, key: str) -> list[Any] | pa.Array:
+    if isinstance(values, list):
+        with suppress(TypeError):
+            return list(map(dict.get, values, repeat(key)))
+        return list(map(dict.get, [value if type(value) is dict else _NOTHING for value in values], repeat(key)))
+    if pa.types.is_struct(values.type) and values.type.get_field_index(key) >= 0:
+        return pc.struct_field(values, [values.type.get_field_index(key)])
+    if pa.types.is_map(values.type) and values.type.key_type in (pa.string(), TEXT):
+        return pc.map_lookup(values, pa.scalar(key, values.type.key_type), "first")
+    return pa.nulls(len(values), TEXT)
+
+
+def _elements(values: list[Any] | pa.Array) -> tuple[Slots, list[Any] | pa.Array]:
+    """What is not a list counts as a list of one."""
+    if isinstance(values, list):
+        lists = [value if type(value) is list else () if value is None else (value,) for value in values]
+        lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+        return np.repeat(np.arange(len(lists)), lengths), list(chain.from_iterable(lists))
+    if not isinstance(values, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray) or pa.types.is_map(values.type):
+        return np.arange(len(values)), values
+    return np.repeat(np.arange(len(values)), numbers_of(pc.list_value_length(values).fill_null(0))), values.flatten()
+
+
+def _json_as_text(values: list[Any]) -> tuple[pa.Array, Slots]:
+    with suppress(pa.ArrowTypeError):
+        return pa.array(values, TEXT), NO_SLOTS
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {int}:
+        with suppress(OverflowError):
+            return pa.array(values, pa.int64()).cast(TEXT), NO_SLOTS
+    texts = pa.array([str(value) if isinstance(value, str | int) else None for value in values], TEXT)
+    if kinds <= {str, int}:
+        return texts, NO_SLOTS
+    return texts, np.flatnonzero([value is not None and type(value) not in (str, int) for value in values])
+
+
+def _arrow_as_text(values: pa.Array) -> tuple[pa.Array, Slots]:
+    if isinstance(values, pa.DictionaryArray):
+        values = values.dictionary_decode()
+    if isinstance(values.type, pa.UuidType):
+        return pa.array([value and str(value) for value in values.to_pylist()], TEXT), NO_SLOTS
+    if pa.types.is_timestamp(values.type) and values.type.tz:
+        in_utc = values.cast(pa.timestamp(values.type.unit)).cast(TEXT)
+        return pc.binary_join_element_wise(in_utc, pa.scalar("", TEXT), pa.scalar("Z", TEXT)), NO_SLOTS
+    if values.type in _EXACT_BELOW:
+        # pandas keeps whole numbers as floats once one is missing. Larger ones keep their exponent, and are refused.
+        numbers = values.cast(pa.float64())
+        is_whole = pc.and_(pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), _EXACT_BELOW[values.type]))
+        whole = pc.if_else(is_whole, numbers, None).cast(pa.int64()).cast(TEXT)
+        others = pc.if_else(pc.or_(is_whole, pc.is_nan(numbers)), None, values).cast(TEXT)
+        return pc.coalesce(whole, others), NO_SLOTS
+    try:
+        return values.cast(TEXT), NO_SLOTS
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return pa.nulls(len(values), TEXT), np.flatnonzero(numbers_of(values.is_valid()))
