@@ -61,7 +61,10 @@ def _segment_product(*keys: str) -> str:
 FORMATS = {
     "yoochoose": Format("YOOCHOOSE clicks", (), headerless=("session", "time", "item", "category")),
     "yoochoose-buys": Format(
-        "YOOCHOOSE buys", (), headerless=("session", "time", "item", "price", "quantity"), holds_buys=True
+        "YOOCHOOSE buys",
+        ("session_id timestamp item_id price quantity",),
+        headerless=("session", "time", "item", "price", "quantity"),
+        holds_buys=True,
     ),
     "taobao": Format(
         "Taobao", (), {"session": "user", "user": "user"}, headerless=("user", "item", "category", "type", "time")

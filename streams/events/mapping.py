@@ -50,7 +50,7 @@ def choose_mapping(names: Names, settings: Settings, known: Format | None = None
     found = {name: sources[name] for name in formats.MAPPED_FIELDS if sources.get(name)}
     for alternatives in found.values():
         names.take(alternatives)
-    doubt = ambiguity or _missing(names, sources, [f"{name}={settings.columns[name]}" for name in absent])
+    doubt = ambiguity or _missing(names, form, sources, [f"{name}={settings.columns[name]}" for name in absent])
     is_own = form is formats.OWN or (not names.is_table and names.has("user time"))
     return Mapping(tuple(found.items()), form.title, form, bool(ambiguity), "user" in found and not is_own, doubt)
 
@@ -62,7 +62,12 @@ def single(name: str) -> Alternatives:
 def _recognise(names: Names) -> Format:
     if names.has("session time"):
         return formats.OWN
-    return next((form for form in FORMATS.values() if any(map(names.has, form.recognised_by))), formats.USUAL)
+    for form in FORMATS.values():
+        # Any further column, and the rows need not be buys.
+        is_whole = names.is_table and len(names.all) - len(names.unnamed) == len(form.headerless)
+        if any(map(names.has, form.recognised_by)) and (is_whole or not form.holds_buys):
+            return form
+    return formats.USUAL
 
 
 def _find_usual(names: Names, form: Format, sources: dict[str, Alternatives]) -> str | None:
@@ -111,14 +116,14 @@ def _uid_beside_sid(uid: str, sid: str, *, has_item: bool) -> str:
     )
 
 
-def _missing(names: Names, sources: dict[str, Alternatives], absent: Sequence[str]) -> str | None:
+def _missing(names: Names, form: Format, sources: dict[str, Alternatives], absent: Sequence[str]) -> str | None:
     if absent:
         return f"has no column for --column {absent[0]}. It has {listed(names.all)}."
     unused = [name for name in names.all if name not in names.taken and name not in names.unnamed]
     lacks = {
         "time": not sources.get("time"),
         "session": not any(sources.get(name) for name in ("session", "user", "order")),
-        "item": "item" not in sources and bool(unused),
+        "item": "item" not in {*sources, *form.sources} and bool(unused),
     }
     if not (missing := [name for name, is_missing in lacks.items() if is_missing]):
         return None

@@ -26,7 +26,7 @@ def refuse_if_mostly_unreadable(source: Source, readable: int, rejected: pa.Tabl
         _refuse_if_in_doubt(source)
     (first,) = rejected.slice(pc.index(rejected["reason"], reason).as_py(), 1).to_pylist()
     raise InputError(
-        f"{len(rejected):,} of {len(rejected) + readable:,} rows of {source.name} cannot be read, so nothing was "
+        f"{len(rejected):,} of the {len(rejected) + readable:,} rows of {source.name} cannot be read, so nothing was "
         f"counted. Line {first['position']}, {first['raw'][:100]!r}: {first['detail']}.{_HINTS.get(reason, '')}"
     )
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from state.columns import TEXT, numbers_of
 from streams.errors import InputError
 from streams.events.schema import REJECTED
 from streams.logs.reader import Log
+from streams.logs.time_order import Numbers, TimeOrder
 
 # The last two make the order, and so the scores, the same for any order of the rows.
 _ORDER = ("time", "type", "session", "item", "user", "category")
@@ -26,21 +26,25 @@ class Timeline:
         self._chunks = [chunk for _, chunk in chunks]
         self._log_of_chunk = np.array([number for number, _ in chunks], np.int32)
         self._names = pa.array([log.name for log in logs], TEXT)
-        self._starts = np.cumsum([0, *map(len, self._chunks)])
-        times = np.concatenate([np.zeros(0, np.int64), *(chunk["time"].to_numpy() for chunk in self._chunks)])
-        self._order = np.argsort(times, kind="stable")
-        self._times = times[self._order]
+        self._releases = {log.release for log in logs}
+        self._order = TimeOrder([chunk["time"].to_numpy() for chunk in self._chunks], self._release)
+        self._starts = self._order.starts
 
     def __len__(self) -> int:
-        return len(self._order)
+        return int(self._starts[-1])
 
     def batches(self, size: int, start: int = 0) -> Iterator[pa.Table]:
         """EVENTS, about `size` at a time, each with the `source` that it came from."""
-        while start < len(self):
+        for rows, times, first in self._order.windows(start):
+            yield from self._batches_of_window(rows, times, size, first)
+            self._release()
+
+    def _batches_of_window(self, rows: Numbers, times: Numbers, size: int, start: int) -> Iterator[pa.Table]:
+        while start < len(rows):
             # Events of one instant are ordered by their text, so those at either edge are needed whole.
-            low = int(np.searchsorted(self._times, self._times[start]))
-            high = int(np.searchsorted(self._times, self._times[min(start + size, len(self)) - 1], "right"))
-            events = self._gather(np.sort(self._order[low:high]))
+            low = int(np.searchsorted(times, times[start]))
+            high = int(np.searchsorted(times, times[min(start + size, len(rows)) - 1], "right"))
+            events = self._gather(np.sort(rows[low:high]))
             order = pc.sort_indices(events, [(name, "ascending") for name in _ORDER if not _is_null(events[name])])
             # A batch takes in the rest of its last instant, unless that would double it.
             for places in np.array_split(numbers_of(order)[start - low :], max((high - start) // size, 1)):
@@ -58,7 +62,11 @@ class Timeline:
             else f"There are no events in {', '.join(log.name for log in self.logs)}."
         )
 
-    def _gather(self, ascending: NDArray[np.int64]) -> pa.Table:
+    def _release(self) -> None:
+        for release in self._releases:
+            release()
+
+    def _gather(self, ascending: Numbers) -> pa.Table:
         """Chunk by chunk: Arrow's own `take` would first copy the whole log into one."""
         bounds, parts = np.searchsorted(ascending, self._starts), []
         for chunk in np.flatnonzero(np.diff(bounds)):

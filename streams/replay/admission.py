@@ -16,7 +16,8 @@ def admit(timeline: Timeline, ledger: Ledger, clock_us: int, settings: Settings,
     """The unfinished job, if these are its logs, or a new one."""
     # The options of the lists may change at any time: nothing is counted by them.
     counted_by = (settings.counting(), settings.grace_us, settings.buy_delay_us, settings.max_jump_us)
-    inputs = (sorted(log.digest for log in timeline.logs), sorted(settings.types.items()), len(timeline), keep_open)
+    read_by = (sorted(settings.types.items()), sorted(settings.columns.items()), settings.format)
+    inputs = (sorted(log.digest for log in timeline.logs), read_by, len(timeline), keep_open)
     fingerprint = hashlib.sha256(repr((ledger.fingerprint, counted_by, inputs)).encode()).hexdigest()
     if ledger.unfinished:
         if ledger.unfinished.fingerprint != fingerprint:
@@ -37,6 +38,7 @@ def _refuse_if_older(log: Log, clock_us: int, settings: Settings) -> None:
     if not len(log.events):
         return
     span = pc.min_max(log.events["time"]).as_py()
+    log.release()
     if span["min"] < clock_us - settings.grace_us or span["max"] < clock_us:
         line = log.events["position"][pc.index(log.events["time"], span["min"]).as_py()]
         raise InputError(

@@ -5,11 +5,12 @@ from collections import Counter, deque
 from operator import attrgetter
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from aiokafka import ConsumerRecord
 
-from state.columns import BUY, CLICK, TEXT
+from state.columns import BUY, CLICK, TEXT, numbers_of
 from state.packing import Delta, Saved
 from streams.engine.clock import FOREVER, NEVER, SourceClock
 from streams.events.messages import decode_messages, encode_events, encode_records
@@ -33,7 +34,7 @@ _MAX_SKIPPED_NAMES = 100
 # A rejection has to fit in a message itself, even if every byte of it needs escaping.
 _MAX_RAW_BYTES, _MAX_KEY_BYTES = 100_000, 10_000
 _CLOCK_KEY, _PROGRESS_KEY = "clock", "progress"
-_offset_of, _value_of = attrgetter("offset"), attrgetter("value")
+_offset_of, _value_of, _headers_of = attrgetter("offset"), attrgetter("value"), attrgetter("headers")
 
 
 class RouterProgress(msgspec.Struct):
@@ -103,7 +104,9 @@ class Router(Task):
     def _route(self, records: list[ConsumerRecord], wall_us: int, outbox: Outbox) -> None:
         context = self._context
         values, offsets = list(map(_value_of, records)), list(map(_offset_of, records))
-        events, problems, skipped = decode_messages(values, offsets, self._default_type, context.settings)
+        events, problems, skipped = decode_messages(
+            values, offsets, self._default_type, context.settings, list(map(_headers_of, records))
+        )
         if context.deployment.replayed_until_us != NEVER:
             fresh = events.filter(pc.greater(events["time"], context.deployment.replayed_until_us))
             events, skipped = fresh, skipped + Counter({ALREADY_REPLAYED: len(events) - len(fresh)})
@@ -123,6 +126,8 @@ class Router(Task):
     def _reject(self, rows: pa.Table, records: list[ConsumerRecord], outbox: Outbox) -> None:
         if not len(rows):
             return
+        # The items of one message are refused together, and the message is shown once.
+        rows = rows.take(np.unique(numbers_of(rows["position"]), return_index=True)[1])
         keys, raws = [], []
         for row, offset in enumerate(rows["position"].to_pylist()):
             if records and offset >= records[0].offset:
