@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from streams.cli.recommend import explained
+from streams.cli.recommend import recommend
 from streams.cli.replay import summary_lines
 from streams.settings import Settings
 
@@ -19,7 +19,6 @@ def demo() -> None:
     """Replay a simulated shop, and print some of its lists and scores."""
     click.echo("Simulating a shop and replaying it. The first run also compiles the engine.", err=True)
     from streams.logs.reader import LogFile, read_log
-    from streams.lookup import look_up
     from streams.replay.run import replay
     from streams.simulation import write_log
 
@@ -31,7 +30,8 @@ def demo() -> None:
         click.echo("All of this data is simulated.")
         click.echo("\n".join(summary_lines(replayed, time.monotonic() - started, None)))
         for item in _most_popular(out):
-            click.echo("\n" + explained(look_up(item, state, _SETTINGS)["viewed"]))
+            click.echo()
+            recommend([item, "--state", str(state), "--kind", "viewed", "--list-size", "5"], standalone_mode=False)
         click.echo("\nA late buyer's purchase score, event by event:\n" + "\n".join(_scores_of_a_buyer(out)))
 
 
