@@ -1,5 +1,6 @@
 """A sparse table of counts that is added to cell by cell and read row by row."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from state.ids import Ids, sorts_before
 from state.pool import grown
 
 # Each row is a small hash table of its own inside one array of cells. A key is its column plus one; 0 is empty.
-_CELL = np.dtype([("key", "i4"), ("count", "i4")])
+_CELL = np.dtype([("key", "i4"), ("count", "i4"), ("strength", "f4")])
 _ROW = np.dtype([("start", "i8"), ("capacity", "i4"), ("filled", "i4"), ("nonzero", "i4")], align=True)
+_CELLS_AT_ONCE = 1 << 21
 
 
 class _Table(NamedTuple):
@@ -25,6 +27,18 @@ class Rows(NamedTuple):
     offsets: Array
     columns: Array
     counts: Array
+    strengths: Array  # a second, weighted sum
+
+
+class Leaders(NamedTuple):
+    offsets: Array
+    columns: Array
+    counts: Array
+
+
+class Lists(NamedTuple):
+    offsets: Array
+    items: Array
 
 
 class CountTable:
@@ -39,18 +53,30 @@ class CountTable:
         self._make_rows(rows)
         return np.asarray(self.row_sizes[rows])
 
-    def add(self, rows: Array, columns: Array, amounts: Array) -> None:
+    def add(self, rows: Array, columns: Array, amounts: Array, strengths: Array | None = None) -> None:
         self._make_rows(rows)
-        done = 0
-        while (done := _add(self._table, rows, columns, amounts, done)) < len(rows):
+        done, strengths = 0, np.zeros(len(rows), np.float32) if strengths is None else strengths
+        while (done := _add(self._table, rows, columns, amounts, strengths, done)) < len(rows):
             self._compact(int(self.row_sizes[rows[done]]))
 
     def read(self, rows: Array) -> Rows:
         """The cells of these rows whose count is not zero, in no particular order."""
         offsets = offsets_of(self.sizes_of(rows))
-        found = Rows(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32))
+        found = Rows(offsets, *(np.empty(offsets[-1], kind) for kind in (np.int32, np.int32, np.float32)))
         _read(self._table, rows.astype(np.int64), found)
         return found
+
+    def portions(self, rows: Array) -> Iterator[tuple[Array, Rows]]:
+        """Some of the rows and their cells, a bounded number of cells at a time."""
+        portion = np.cumsum(self.sizes_of(rows)) // _CELLS_AT_ONCE
+        for some in np.split(rows, np.flatnonzero(np.diff(portion)) + 1) if len(rows) else ():
+            yield some, self.read(some)
+
+    def look_up(self, rows: Array, columns: Array) -> Array:
+        """The counts of cells that are known to be there."""
+        counts = np.empty(len(rows), np.int32)
+        _look_up(self._table, rows, columns, counts)
+        return counts
 
     def _make_rows(self, rows: Array) -> None:
         self._table = self._table._replace(rows=grown(self._table.rows, rows.max(initial=-1) + 1))
@@ -63,12 +89,12 @@ class CountTable:
         _move_rows(self._table, old_cells)
 
 
-def leaders(rows: Rows, minimums: Array, limit: int, ids: Ids) -> Rows:
+def leaders(rows: Rows, minimums: Array, limit: int, ids: Ids) -> Leaders:
     """Each row's first cells of at least its minimum count, by count descending and then by id as text."""
     room = int(np.minimum(np.diff(rows.offsets), limit).sum())
-    best = Rows(np.zeros(len(rows.offsets), np.int64), np.empty(room, np.int32), np.empty(room, np.int32))
+    best = Leaders(np.zeros(len(rows.offsets), np.int64), np.empty(room, np.int32), np.empty(room, np.int32))
     _select_leaders(rows, minimums.astype(np.int64), limit, ids, best)
-    return Rows(best.offsets, best.columns[: best.offsets[-1]], best.counts[: best.offsets[-1]])
+    return Leaders(best.offsets, best.columns[: best.offsets[-1]], best.counts[: best.offsets[-1]])
 
 
 @subkernel
@@ -87,7 +113,7 @@ def _move_row(table: _Table, row: Record, old_cells: Array, capacity: int) -> No
     for cell in old:
         if cell.count:
             moved = _cell_for(table.cells, row, cell.key)
-            moved.key, moved.count = cell.key, cell.count
+            moved.key, moved.count, moved.strength = cell.key, cell.count, cell.strength
 
 
 @kernel
@@ -103,7 +129,7 @@ def _move_rows(table: _Table, old_cells: Array) -> None:
 
 
 @kernel
-def _add(table: _Table, rows: Array, columns: Array, amounts: Array, first: int) -> int:
+def _add(table: _Table, rows: Array, columns: Array, amounts: Array, strengths: Array, first: int) -> int:
     """Returns the index at which the cells ran out."""
     for index in range(first, len(rows)):
         row = table.rows[rows[index]]
@@ -118,6 +144,7 @@ def _add(table: _Table, rows: Array, columns: Array, amounts: Array, first: int)
             row.filled += 1
         row.nonzero -= cell.count != 0
         cell.count += amounts[index]
+        cell.strength = cell.strength + strengths[index] if cell.count else 0
         row.nonzero += cell.count != 0
     return len(rows)
 
@@ -130,11 +157,18 @@ def _read(table: _Table, rows: Array, found: Rows) -> None:
         for cell in table.cells[row.start : row.start + row.capacity]:
             if cell.count:
                 found.columns[used], found.counts[used] = cell.key - 1, cell.count
+                found.strengths[used] = cell.strength
                 used += 1
 
 
 @kernel
-def _select_leaders(rows: Rows, minimums: Array, limit: int, ids: Ids, best: Rows) -> None:
+def _look_up(table: _Table, rows: Array, columns: Array, counts: Array) -> None:
+    for index in range(len(rows)):
+        counts[index] = _cell_for(table.cells, table.rows[rows[index]], columns[index] + 1).count
+
+
+@kernel
+def _select_leaders(rows: Rows, minimums: Array, limit: int, ids: Ids, best: Leaders) -> None:
     for row in range(len(minimums)):
         start = end = best.offsets[row]
         for cell in range(rows.offsets[row], rows.offsets[row + 1]):

@@ -55,8 +55,8 @@ class IdTable:
         validity = None if present.all() else pa.py_buffer(np.packbits(present, bitorder="little"))
         return pa.Array.from_buffers(TEXT, len(codes), [validity, pa.py_buffer(offsets), pa.py_buffer(data)])
 
-    def shards(self, codes: Array, shard_count: int) -> Array:
-        return np.asarray(self.arrays.spans.records["hash"][codes] % np.uint32(shard_count))
+    def hashes(self, codes: Array) -> Array:
+        return np.asarray(self.arrays.spans.records["hash"][codes])
 
     def retain(self, *wanted: Array) -> None:
         """Forget every id but these. Their codes stay as they are; the others are handed out again."""

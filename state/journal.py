@@ -15,8 +15,10 @@ from state.columns import numbers_of, one_chunk
 from state.ids import IdTable
 from state.packing import Delta, Saved, pack, unpack
 
-# `day`, `count` and one or two columns of item codes, all int32.
+# `day`, one or two columns of item codes, and `count` with any other amounts, all int32.
 Increments = dict[str, Array]
+_ITEM_COLUMNS = ("item", "other")
+_KEY_COLUMNS = ("day", *_ITEM_COLUMNS)
 
 _MERGE_AT_ONCE = 16
 _ROWS_WORTH_SEALING = 50_000
@@ -130,11 +132,12 @@ class Journal:
 
     def _unpacked(self, packed: bytes) -> Increments:
         table = unpack(packed)
-        increments = {name: numbers_of(table[name]) for name in ("day", "count")}
-        for name in _item_columns(table.column_names):
-            texts = one_chunk(table[name])
-            increments[name] = self._ids.intern(texts.dictionary)[texts.indices.to_numpy()]
-        return increments
+        return {name: self._numbers(one_chunk(table[name]), name) for name in table.column_names}
+
+    def _numbers(self, column: pa.Array, name: str) -> Array:
+        if name not in _ITEM_COLUMNS:
+            return numbers_of(column)
+        return np.asarray(self._ids.intern(column.dictionary)[column.indices.to_numpy()])
 
 
 def only_items(packed: bytes, wanted: Callable[[pa.Array], Array]) -> bytes | None:
@@ -156,8 +159,12 @@ def rows_where(increments: Increments, wanted: Array) -> Increments:
     return {name: column.take(places) for name, column in increments.items()}
 
 
+def negated(increments: Increments) -> Increments:
+    return {name: column if name in _KEY_COLUMNS else -column for name, column in increments.items()}
+
+
 def _item_columns(names: Iterable[str]) -> list[str]:
-    return [name for name in names if name not in ("day", "count")]
+    return [name for name in names if name in _ITEM_COLUMNS]
 
 
 def _summed(parts: list[Increments]) -> Increments:
@@ -165,5 +172,6 @@ def _summed(parts: list[Increments]) -> Increments:
     import polars as pl
 
     frame = pl.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    totals = frame.group_by(pl.exclude("count"), maintain_order=True).sum().filter(pl.col("count") != 0)
+    keys = [name for name in frame.columns if name in _KEY_COLUMNS]
+    totals = frame.group_by(keys, maintain_order=True).sum().filter(pl.col("count") != 0)
     return {column.name: column.to_numpy(writable=True) for column in totals}

@@ -1,36 +1,69 @@
-"""One item's records from a stored state, which a replay or a worker may be writing."""
+"""Lists and the catalogue from a stored state, which a replay or a worker may be writing."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from state.columns import TEXT, numbers_of
+from state.item_tables import Shard
 from state.store import Store
 from state.texts import shards_of
+from streams.engine.catalogue import Catalogue
 from streams.engine.item_stage import CALENDAR_KEY, ItemStage, part_of_state, saved_clock
 from streams.engine.pipeline import ITEMS_PREFIX
-from streams.engine.records import KINDS
+from streams.engine.table_records import TableRecords
 from streams.errors import InputError
-from streams.events.messages import encode_records
 from streams.settings import Settings
-from streams.state_keys import DEPLOYMENT_KEY, REPLAY_PREFIX, shard_prefix
+from streams.state_keys import CATALOGUE_PREFIX, DEPLOYMENT_KEY, REPLAY_PREFIX, shard_prefix
 
 
-def look_up(item: str, state: Path, settings: Settings) -> dict[str, dict[str, Any]]:
-    """The item's record of each kind, as it would be published."""
-    ids = pa.array([item], TEXT)
-    with Store(state, read_only=True) as store:
-        prefix = worker_prefix(store, "items", item) or REPLAY_PREFIX + ITEMS_PREFIX
-        saved = part_of_state(store.scan(prefix), lambda texts: numbers_of(pc.equal(texts, item)))
+def look_up(item: str, kinds: list[str], store: Store, settings: Settings, catalogue: Catalogue) -> Iterator[pa.Table]:
+    """The item's record of each kind."""
+    prefix = worker_prefix(store, "items", item) or REPLAY_PREFIX + ITEMS_PREFIX
+    saved = part_of_state(store.scan(prefix), lambda texts: numbers_of(pc.equal(texts, item)))
+    stage = _stage_of(saved, settings, catalogue)
+    code = stage.ids.intern(pa.array([item], TEXT))
+    return (next(stage.lists(kind, code)) for kind in kinds)
+
+
+def all_lists(kinds: list[str], store: Store, settings: Settings, catalogue: Catalogue) -> Iterator[pa.Table]:
+    """A worker has all of them only while it is the only one."""
+    shards: dict[str, Shard | None] = {REPLAY_PREFIX + ITEMS_PREFIX: None}
+    if deployment := store.get(DEPLOYMENT_KEY):
+        count = msgspec.json.decode(deployment)["shards"]
+        shards = {shard_prefix("items", number): Shard(number, count) for number in range(count)}
+        if not all(map(store.holds, shards)):
+            raise InputError("Other workers hold some of the lists. Read the recommendations topic instead.")
+    stages = (_stage_of(store.read(prefix), settings, catalogue, shard) for prefix, shard in shards.items())
+    return (table for stage in stages for table in TableRecords(stage).recommendations(kinds))
+
+
+def load_items(store: Store, prefix: str, settings: Settings, catalogue: Catalogue) -> ItemStage:
+    return _stage_of(store.read(prefix), settings, catalogue)
+
+
+def _stage_of(
+    saved: dict[str, bytes], settings: Settings, catalogue: Catalogue, shard: Shard | None = None
+) -> ItemStage:
     # The stored rows are inside the window already, so only the calendar's clock is of use.
     clock_us = saved_clock(saved.pop(CALENDAR_KEY, None))
-    stage = ItemStage(settings, saved)
+    stage = ItemStage(replace(settings, window_days=None), saved, shard, catalogue=catalogue)
     stage.advance(clock_us)
-    code = stage.ids.intern(ids)
-    return {kind: msgspec.json.decode(encode_records(next(stage.lists(kind, code)))[0]) for kind in KINDS}
+    return stage
+
+
+def stored_catalogue(store: Store | None, file: Path | None, encoding: str) -> Catalogue:
+    """The state's catalogue, replaced by the file's if there is one. Storing that change is up to the caller."""
+    catalogue = Catalogue(store.read(CATALOGUE_PREFIX) if store else {})
+    if file:
+        from streams.logs.catalogue_file import read_catalogue
+
+        catalogue.replace(read_catalogue(file, encoding))
+    return catalogue
 
 
 def worker_prefix(store: Store, role: str, key: str) -> str | None:

@@ -3,8 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from streams.errors import InputError
+
+if TYPE_CHECKING:
+    from models.repeat_buying import FitRule
 
 SECOND_US = 1_000_000
 MINUTE_US = 60 * SECOND_US
@@ -27,11 +31,20 @@ class Settings:
     counts_only: bool = False
     learner: str = "xgboost"
     cutoff: int = 1
+    trim: float = 0.025
+    alpha: float = 0.01
+    min_neighbours: int = 10
     strict: bool = False
     list_size: int = 20
     types: Mapping[str, str] = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
     format: str | None = None
+
+    @property
+    def fit_rule(self) -> "FitRule":
+        from models.repeat_buying import FitRule
+
+        return FitRule(self.cutoff, self.trim, self.alpha, self.min_neighbours)
 
     @property
     def lateness_us(self) -> int:

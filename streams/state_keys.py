@@ -2,6 +2,7 @@
 
 REPLAY_PREFIX = "replay/"
 KAFKA_PREFIX = "kafka/"
+CATALOGUE_PREFIX = "catalogue/"  # in the store of either
 DEPLOYMENT_KEY = KAFKA_PREFIX + "deployment"
 EXPLAINING_KEY = "knowledge"  # under a session shard's prefix
 

@@ -82,7 +82,9 @@ def test_a_batch_may_be_empty():
 
 texts = st.text(min_size=1, max_size=8)
 optional = st.none() | texts
-any_event = st.builds(Event, texts, st.integers(NOON // 2, 2 * NOON), optional, st.sampled_from(TYPES), optional, optional)
+any_event = st.builds(
+    Event, texts, st.integers(NOON // 2, 2 * NOON), optional, st.sampled_from(TYPES), optional, optional
+)
 
 
 @given(st.lists(any_event, max_size=5))

@@ -94,4 +94,4 @@ def _all_lists(stage):
 
 
 def _timeless(row):
-    return {name: value for name, value in row.items() if name != "time"}
+    return {name: value for name, value in row.items() if name not in ("time", "suggestions", "histogram")}

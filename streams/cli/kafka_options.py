@@ -51,6 +51,7 @@ input_topic_options = group_of(
     setting("--clicks-topic", type=NAME, default=_DEFAULTS.clicks),
     setting("--buys-topic", type=NAME, default=_DEFAULTS.buys),
 )
+items_topic_option = setting("--items-topic", type=NAME, default=_DEFAULTS.items, help="The catalogue, if it exists.")
 
 
 def connection_from(options: dict[str, Any]) -> Connection:
@@ -81,7 +82,8 @@ def _password_in(path: Path) -> str:
 
 
 def topics_from(options: dict[str, Any]) -> Topics:
-    return Topics(options.get("prefix", _DEFAULTS.prefix), options["clicks_topic"], options["buys_topic"])
+    prefix, items = options.get("prefix", _DEFAULTS.prefix), options.get("items_topic", _DEFAULTS.items)
+    return Topics(prefix, options["clicks_topic"], options["buys_topic"], items)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """The options that commands share. Each is a setting: a flag, a CLICKWAKE_ variable or a key in clickwake.toml."""
 
+import codecs
 import dataclasses
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,6 +38,13 @@ class Parsed(click.ParamType):
             self.fail(str(error), parameter, context)
 
 
+class _Share(click.FloatRange):
+    def convert(self, value: Any, parameter: click.Parameter | None, context: click.Context | None) -> Any:
+        if math.isnan(share := super().convert(value, parameter, context)):
+            self.fail(f"{value!r} is not a number.", parameter, context)
+        return share
+
+
 def setting(*declarations: str, **attributes: Any) -> Callable[[_Command], _Command]:
     return click.option(*declarations, cls=Setting, **attributes)
 
@@ -58,6 +67,14 @@ def take_settings(options: dict[str, Any]) -> Settings:
 
         check_installed(settings.learner)
     return settings
+
+
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+        return codecs.lookup(text).name
+    except LookupError:
+        raise ValueError(f"{text!r} is not an encoding such as utf-8, cp1252 or utf-16") from None
 
 
 def _duration(flag: str, name: str, description: str) -> Callable[[Any], Any]:
@@ -100,6 +117,13 @@ counting_options = group_of(
 )
 list_options = group_of(
     setting("--cutoff", type=click.IntRange(1, 3), default=_DEFAULTS.cutoff, help="1 is the strictest cut-off."),
+    setting(
+        "--trim", type=_Share(0, 0.5), default=_DEFAULTS.trim, help="The share of high counts that the fit ignores."
+    ),
+    setting("--alpha", type=_Share(0, 1, True, True), default=_DEFAULTS.alpha, help="The level of the test of fit."),
+    setting("--min-neighbours", type=click.IntRange(2), default=_DEFAULTS.min_neighbours, help="Fewer get no fit."),
     setting("--strict", is_flag=True, help="List only the items whose counts pass the test of fit."),
     setting("--list-size", type=click.IntRange(1, 200), default=_DEFAULTS.list_size, help="The longest list."),
 )
+items_option = setting("--items", type=FILE, help="The catalogue: titles, categories and availability.")
+encoding_option = setting("--encoding", type=Parsed(_encoding), default="utf-8", help="The encoding of the files.")

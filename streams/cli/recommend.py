@@ -6,55 +6,48 @@ from typing import Any
 
 import click
 
-from streams.cli.options import DIRECTORY, list_options, setting, take_settings
-from streams.cli.terminal import counted, printable
-
-_FIT_VERDICTS = {
-    "untested": "too few items to test the fit",
-    "fits": "the test accepts that fit",
-    "rejected": "the test rejects that fit",
-}
+from streams.cli.options import DIRECTORY, encoding_option, items_option, list_options, setting, take_settings
 
 
 @click.command()
-@click.argument("item")
+@click.argument("item", required=False)
 @setting("--state", type=DIRECTORY, required=True, help="The state of a replay or of a worker.")
-@click.option("--kind", type=click.Choice(["viewed", "bought"]), help="Default: both, and `viewed` with --json.")
-@click.option("--json", "as_json", is_flag=True, help="Print the record as it is published.")
+@click.option("--all", "of_all", is_flag=True, help="Every item's lists, with --csv or --json.")
+@click.option("--kind", type=click.Choice(["viewed", "bought"]), help="Default: both, but `viewed` for ITEM --json.")
+@click.option("--json", "as_json", is_flag=True, help="Print records as they are published, one a line.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print a row for each entry, with titles, for a spreadsheet.")
+@items_option
+@encoding_option
 @list_options
-def recommend(item: str, state: Path, kind: str | None, as_json: bool, **options: Any) -> None:
-    """One item's list, and why."""
-    if not item:
-        raise click.UsageError("ITEM is empty.")
-    from streams.lookup import look_up
+def recommend(
+    item: str | None, state: Path, of_all: bool, kind: str | None, as_json: bool, as_csv: bool, **options: Any
+) -> None:
+    """One item's list, and why; or all lists."""
+    if of_all == (item is not None) or item == "":
+        raise click.UsageError("Name one ITEM, or pass --all.")
+    if as_json + as_csv not in ((1,) if of_all else (0, 1)):
+        raise click.UsageError("Choose either --csv or --json.")
+    from state.store import Store
+    from streams import lookup
+    from streams.cli.list_sheet import write_sheet
+    from streams.cli.list_wording import explained
+    from streams.events.messages import encode_records
 
-    records = look_up(item, state, take_settings(options))
-    if as_json:
-        click.echo(json.dumps(records[kind or "viewed"]))
-    else:
-        shown = [records[kind]] if kind else [record for record in records.values() if record["n"]]
-        click.echo("\n\n".join(map(explained, shown or [records["viewed"]])))
-
-
-def explained(record: dict[str, Any]) -> str:
-    item, fit, threshold = printable(record["item"]), record["fit"], record["threshold"]
-    if not record["n"]:
-        return f"{item} has no list: in this state no session {record['kind']} it with another item."
-    lines = [f"{item} was {record['kind']} together with {counted(record['n'], 'other item')}."]
-    if fit == "too_few":
-        return f"{lines[0]} No list yet (too_few): a fit needs 10 items, with counts that differ."
-    if fit == "no_repeats":
-        return f"{lines[0]} No list yet (no_repeats): next to none of them shared more than one session with it."
-    chi2 = "" if record["chi2"] is None else f", chi2 = {record['chi2']:.2f}"
-    lines.append(
-        f"Chance is a logarithmic series with w = {record['w']:.4f} and q = {record['q']:.4f}; "
-        f"{_FIT_VERDICTS[fit]} ({fit}{chi2})."
-    )
-    if threshold is None:
-        lines.append("No list: no count is higher than chance would give.")
-    elif not record["items"]:
-        lines.append("No list: --strict needs a fit that the test accepts.")
-    else:
-        lines.append(f"Counts from {threshold} up are more than chance would give:")
-        lines += [f"{entry['count']:>8,}  {printable(entry['item'])}" for entry in record["items"]]
-    return "\n".join(lines)
+    settings = take_settings(options)
+    kinds = [kind] if kind else ["viewed"] if item and as_json else ["viewed", "bought"]
+    with Store(state, read_only=True) as store:
+        catalogue = lookup.stored_catalogue(store, options["items"], options["encoding"])
+        tables = (
+            lookup.look_up(item, kinds, store, settings, catalogue)
+            if item
+            else lookup.all_lists(kinds, store, settings, catalogue)
+        )
+        if as_csv:
+            write_sheet(tables, catalogue, click.get_binary_stream("stdout"))
+        elif as_json:
+            for table in tables:
+                click.echo(b"\n".join(encode_records(table)))
+        else:
+            records = [json.loads(encode_records(table)[0]) for table in tables]
+            shown = [record for record in records if record["n"]] or records[:1]
+            click.echo("\n\n".join(explained(record, catalogue, settings) for record in shown))

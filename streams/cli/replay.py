@@ -8,7 +8,7 @@ import click
 
 from streams.cli.input_options import event_options, log_options
 from streams.cli.log_files import start_reading
-from streams.cli.options import DIRECTORY, counting_options, list_options, setting, take_settings
+from streams.cli.options import DIRECTORY, counting_options, items_option, list_options, setting, take_settings
 from streams.cli.terminal import breakdown, counted, printable
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @setting("--state", type=DIRECTORY, help="Keep the state here, to resume, continue and query it.")
 @click.option("--out", type=DIRECTORY, help="Write the output files here.")
 @click.option("--keep-open", is_flag=True, help="Leave the last sessions open for the next file.")
+@items_option
 @event_options
 @counting_options
 @list_options
@@ -30,9 +31,11 @@ def replay(state: Path | None, out: Path | None, keep_open: bool, **options: Any
         raise click.UsageError("--keep-open needs --state, which is where the open sessions are kept.")
     settings = take_settings(options)
     logs = start_reading(options, settings)
+    from streams.logs.catalogue_file import read_catalogue
     from streams.replay import run
 
-    replayed = run.replay(logs(), settings, state, out, keep_open=keep_open, started=started)
+    items = options["items"] and read_catalogue(options["items"], options["encoding"])
+    replayed = run.replay(logs(), settings, state, out, keep_open=keep_open, started=started, items=items)
     click.echo("\n".join(summary_lines(replayed, time.monotonic() - started, out)))
 
 

@@ -10,7 +10,15 @@ import click
 from streams.cli import kafka_options as kafka
 from streams.cli.input_options import event_options
 from streams.cli.logs import set_up_logging
-from streams.cli.options import DIRECTORY, counting_options, list_options, setting, take_settings
+from streams.cli.options import (
+    DIRECTORY,
+    counting_options,
+    encoding_option,
+    items_option,
+    list_options,
+    setting,
+    take_settings,
+)
 
 
 @click.command()
@@ -20,6 +28,9 @@ from streams.cli.options import DIRECTORY, counting_options, list_options, setti
 @setting("--warm-start", type=DIRECTORY, help="A replay's state, for a new deployment to start from.")
 @kafka.prefix_option
 @kafka.input_topic_options
+@kafka.items_topic_option
+@items_option
+@encoding_option
 @setting("--instance-id", type=kafka.NAME, help="A name of this worker's own, for static group membership.")
 @setting("--shards", type=click.IntRange(1, 1024), help="Fixed when the topics are created.  [default: 4]")
 @click.option("--skip-lost-input", is_flag=True, help="Go on although an input topic was trimmed or recreated.")
@@ -39,7 +50,9 @@ def run(state: Path | None, **options: Any) -> None:
     from state.store import Store
     from streams.kafka.monitoring import monitoring
     from streams.kafka.worker import Worker, WorkerOptions
+    from streams.lookup import stored_catalogue
 
+    catalogue = stored_catalogue(None, options["items"], options["encoding"])
     chosen = WorkerOptions(**{name: options[name] for name in WorkerOptions.__dataclass_fields__})
     worker = Worker(connection, topics, settings, chosen)
     with kafka.explaining_kafka_errors(connection), ExitStack() as resources:
@@ -47,7 +60,7 @@ def run(state: Path | None, **options: Any) -> None:
         store = resources.enter_context(Store(directory))
         if options["metrics_port"]:
             resources.enter_context(monitoring(worker, options["metrics_host"], options["metrics_port"]))
-        asyncio.run(worker.run(store))
+        asyncio.run(worker.run(store, catalogue))
     if worker.drained:
         click.echo("Drained: every session is closed and every list is published.")
     elif chosen.drain:

@@ -1,29 +1,35 @@
 """The stage keyed by item: baskets and popularity changes in; lists and each day's leading items out."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
+from models.association import basket_weights
 from models.kernels import Array
+from state.basket_shares import BasketShares
 from state.columns import numbers_of, one_chunk
-from state.counts import leaders
+from state.followers import FollowerTable
 from state.ids import IdTable
-from state.item_tables import DailyTable, PairTable, PopularityTable, Shard
+from state.item_tables import Baskets, PairTable, PopularityTable, RowTable, Shard
 from state.journal import only_items
-from state.packing import Delta, Saved, prefixed, under
+from state.packing import Delta, Saved, pack, prefixed, under, unpack
+from state.stock import Stock
+from streams.engine.catalogue import Catalogue
 from streams.engine.clock import NEVER
-from streams.engine.leaders import LEADERS_A_DAY
-from streams.engine.lists import recommendations
-from streams.engine.records import KINDS, TRENDING, ranked_lists, table_of
+from streams.engine.leaders import daily_leaders
+from streams.engine.lists import ListMaker
+from streams.engine.published import PublishedLists
+from streams.engine.records import KINDS
+from streams.engine.rising import Candidates, Rises, rising_items, rising_pairs
+from streams.engine.suggestions import Suggester
 from streams.errors import InputError
 from streams.events.times import local_day
 from streams.settings import Settings
 
 CALENDAR_KEY = "calendar"
-_CELLS_AT_ONCE = 1 << 21
+_SHARES_PREFIX, _FOLLOWERS_PREFIX = "shares/", "followers/"
 
 
 class _Calendar(msgspec.Struct):
@@ -34,16 +40,30 @@ class _Calendar(msgspec.Struct):
 
 
 class ItemStage:
-    def __init__(self, settings: Settings, saved: Saved, shard: Shard | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        saved: Saved,
+        shard: Shard | None = None,
+        *,
+        catalogue: Catalogue | None = None,
+        live: bool = False,
+    ) -> None:
         self._settings = settings
         self._calendar = msgspec.json.decode(saved.get(CALENDAR_KEY, b"{}"), type=_Calendar)
         self._saved_calendar = saved.get(CALENDAR_KEY)
         self._set_window(settings.window_days)
         expires = settings.window_days is not None
-        self.ids = IdTable()
-        self.pairs = {kind: PairTable(self.ids, shard, expires=expires) for kind in KINDS}
-        self.popularity = PopularityTable(self.ids, expires=expires)
-        self._tables: dict[str, DailyTable] = {**self.pairs, "popularity": self.popularity}
+        ids = self.ids = IdTable()
+        self.pairs = {kind: PairTable(ids, shard, expires=expires, live=live) for kind in KINDS}
+        self.shares = {kind: BasketShares(ids, expires=expires) for kind in KINDS}
+        self.popularity = PopularityTable(ids, expires=expires)
+        self._counted: dict[str, RowTable] = {**self.pairs, "popularity": self.popularity}
+        self._tables = {**self._counted, **{_SHARES_PREFIX + kind: self.shares[kind] for kind in KINDS}}
+        self._followers = FollowerTable(ids, under(_FOLLOWERS_PREFIX, saved))
+        self._stock, self._stock_changes = Stock(ids), (catalogue or Catalogue()).watch()
+        self._published = {kind: PublishedLists(kind, self.pairs[kind], ids, settings.list_size) for kind in KINDS}
+        self._swept_on = self.today
         for name, table in self._tables.items():
             table.load(under(f"{name}/", saved))
         expired_before = self.expired
@@ -64,18 +84,41 @@ class ItemStage:
     def today(self) -> int:
         return local_day(self.clock_us, self._settings.timezone)
 
+    @property
+    def has_doubts(self) -> bool:
+        return any(published.has_doubts for published in self._published.values())
+
+    @property
+    def is_restocked(self) -> bool:
+        """Whether the catalogue has changed since lists were last made."""
+        return bool(self._stock_changes.changed)
+
     def add_popularity(self, changes: pa.Table) -> None:
         increments = {"day": numbers_of(changes["day"]), "item": self.ids.intern(changes["item"])}
         self._calendar.expired += self.popularity.add(increments | {"count": numbers_of(changes["count"])})
 
     def add_baskets(self, baskets: pa.Table) -> None:
+        """Every shard is given every basket."""
         kinds = numbers_of(baskets["kind"])
-        for kind, table in enumerate(self.pairs.values()):
-            if (kinds == kind).any():
-                of_kind = baskets.filter(kinds == kind)
-                lists = one_chunk(of_kind["items"])
+        for number, kind in enumerate(KINDS):
+            if (kinds == number).any():
+                of_kind = baskets.filter(kinds == number)
+                lists, days = one_chunk(of_kind["items"]), numbers_of(of_kind["day"])
                 offsets, items = numbers_of(lists.offsets), self.ids.intern(lists.flatten())
-                self._calendar.expired += table.add_baskets(offsets - offsets[0], items, numbers_of(of_kind["day"]))
+                coded = Baskets(offsets - offsets[0], items, days, basket_weights(np.diff(offsets)))
+                self.shares[kind].add_baskets(coded)
+                self._calendar.expired += self.pairs[kind].add_baskets(coded)
+
+    def items_with_short_lists(self) -> pa.Array:
+        """Those whose pairs cannot fill their suggestions, so that their followers matter."""
+        sizes = [table.counts.sizes_of(np.arange(self.ids.code_limit)) for table in self.pairs.values()]
+        is_short = np.logical_or.reduce([(size > 0) & (size < self._settings.list_size) for size in sizes])
+        return self.ids.texts(np.flatnonzero(is_short))
+
+    def add_followers(self, rows: pa.Table) -> None:
+        changed = self._followers.update(rows)
+        for kind, table in self.pairs.items():
+            self._published[kind].doubt(changed[table.counts.sizes_of(changed) < self._settings.list_size])
 
     def advance(self, clock_us: int) -> None:
         self._calendar.clock_us = max(self.clock_us, clock_us)
@@ -86,41 +129,48 @@ class ItemStage:
 
     def lists(self, kind: str, items: Array) -> Iterator[pa.Table]:
         """The records of these items, a bounded number of pair counts at a time."""
-        counts = self.pairs[kind].counts
-        for some in in_portions(items, counts.sizes_of(items)):
-            yield recommendations(some, kind, counts.read(some), self.ids, self.clock_us, self._settings)
+        self._restock()
+        maker = self._list_maker()
+        return (maker.records(kind, *portion)[0] for portion in self.pairs[kind].counts.portions(items))
 
-    def take_changed_lists(self) -> pa.Table | None:
-        """A record for each item whose counts changed since the last call. One with `n` 0 has lost its last pair."""
-        records: list[pa.Table] = []
+    def take_changed_lists(self, *, sweep: bool = True) -> pa.Table | None:
+        """A record for each item whose counts changed since the last call. One with `n` 0 has lost its last pair.
+
+        Suggestions also depend on other items. With `sweep`, some of those that may have changed are looked at too.
+        """
+        self._restock()
+        if sweep and self._swept_on != self.today:
+            self.doubt_all_lists()
+        if not (sweep and self.has_doubts) and not any(len(table.changed_rows()) for table in self.pairs.values()):
+            return None
+        maker = self._list_maker()
+        due = [records for kind in self._published.values() for records in kind.take_due(maker, with_doubted=sweep)]
+        return pa.concat_tables(due) if any(map(len, due)) else None
+
+    def doubt_all_lists(self) -> None:
+        self._swept_on = self.today
         for kind, table in self.pairs.items():
-            changed = table.changed_rows()
-            records += self.lists(kind, changed)
-            table.mark_unchanged(changed)
-        return pa.concat_tables(records) if records else None
+            self._published[kind].doubt(table.filled_rows())
 
     def mark_lists_unchanged(self) -> None:
         for table in self.pairs.values():
             table.mark_unchanged(table.changed_rows())
 
     def leaders(self, days: Array) -> pa.Table:
-        rows = self.popularity.counts.read(days)
-        # Knowing the lowest count that can lead spares sorting the rest.
-        lowest = [
-            np.partition(counts, -LEADERS_A_DAY)[-LEADERS_A_DAY] if len(counts) > LEADERS_A_DAY else 1
-            for counts in (rows.counts[start:end] for start, end in pairwise(rows.offsets))
-        ]
-        best = leaders(rows, np.array(lowest), LEADERS_A_DAY, self.ids.arrays)
-        items = ranked_lists(best.offsets, self.ids.texts(best.columns), best.counts, "sessions")
-        return table_of(TRENDING, day=days.astype(np.int32), items=items)
+        return daily_leaders(self.popularity.counts, days, self.ids)
 
     def take_changed_leaders(self) -> pa.Table:
         days = self.popularity.changed_rows()
         self.popularity.mark_unchanged(days)
         return self.leaders(days)
 
+    def rises(self) -> Rises:
+        """Only a live stage keeps what it takes to find rising pairs."""
+        pairs = (rising_pairs(kind, self.pairs[kind], self.shares[kind], self.today, self.ids) for kind in KINDS)
+        return Rises(rising_items(self.popularity, self.today, self.ids), sum(pairs, Candidates()))
+
     def take_delta(self) -> Delta:
-        delta: Delta = {}
+        delta = prefixed(_FOLLOWERS_PREFIX, self._followers.take_delta())
         for name, table in self._tables.items():
             delta |= prefixed(f"{name}/", table.journal.take_delta())
         if (calendar := msgspec.json.encode(self._calendar)) != self._saved_calendar:
@@ -130,6 +180,16 @@ class ItemStage:
     def forget_delta(self) -> None:
         for table in self._tables.values():
             table.journal.forget_delta()
+
+    def _restock(self) -> None:
+        if rows := self._stock_changes.take():
+            change = self._stock.put(rows)
+            for published in self._published.values():
+                published.restock(change)
+
+    def _list_maker(self) -> ListMaker:
+        suggester = Suggester(self.ids, self.shares, self._followers, self._stock, self._settings.list_size)
+        return ListMaker(self.ids, suggester, self.clock_us, self._settings)
 
     def _set_window(self, window_days: int | None) -> None:
         before = self._calendar.window_days
@@ -146,21 +206,25 @@ class ItemStage:
         self._calendar.first_day = first_day
         if self._settings.window_days is None:
             return
-        expired = sum(table.expire(first_day) for table in self._tables.values())
-        self._calendar.expired += expired
-        if expired:
+        expired = {name: table.expire(first_day) for name, table in self._tables.items()}
+        self._calendar.expired += sum(expired[name] for name in self._counted)
+        if any(expired.values()):
             # An item whose list has just gone keeps its id until that is published.
             unpublished = [table.changed_rows() for table in self.pairs.values()]
             counted = [codes for table in self._tables.values() for codes in table.journal.item_codes()]
-            self.ids.retain(*unpublished, *counted)
+            unsaved = self._followers.keep_only(self.shares["viewed"].counts()[0] > 0)
+            self.ids.retain(*unpublished, *counted, unsaved, self._stock.item_codes())
 
 
 def part_of_state(saved: Iterable[tuple[str, bytes]], wanted: Callable[[pa.Array], Array]) -> dict[str, bytes]:
     """As much of a saved stage as the items whose ids are wanted need."""
     part = {}
     for key, value in saved:
-        if key == CALENDAR_KEY:
+        if key == CALENDAR_KEY or key.startswith(_SHARES_PREFIX):
             part[key] = value
+        elif key.startswith(_FOLLOWERS_PREFIX):
+            followers = unpack(value)
+            part[key] = pack(followers.filter(wanted(one_chunk(followers["item"]))), compress=True)
         elif key.split("/")[0] in (*KINDS, "popularity") and (rows := only_items(value, wanted)):
             part[key] = rows
     return part
@@ -168,9 +232,3 @@ def part_of_state(saved: Iterable[tuple[str, bytes]], wanted: Callable[[pa.Array
 
 def saved_clock(calendar: bytes | None) -> int:
     return msgspec.json.decode(calendar or b"{}", type=_Calendar).clock_us
-
-
-def in_portions(rows: Array, sizes: Array) -> Iterator[Array]:
-    portion = np.cumsum(sizes) // _CELLS_AT_ONCE
-    if len(rows):
-        yield from np.split(rows, np.flatnonzero(np.diff(portion)) + 1)

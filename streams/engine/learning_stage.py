@@ -11,8 +11,9 @@ from models.item_statistics import STATISTICS, Outcomes, count_outcomes
 from models.kernels import Array
 from state.columns import numbers_of, one_chunk
 from state.ids import IdTable
-from state.item_statistics import StatisticsLog, StatisticsTable
+from state.item_statistics import StatisticsTable
 from state.packing import Delta, Saved, prefixed, under
+from state.row_log import RowLog
 from state.row_queue import RowQueue
 from streams.engine.knowledge import Knowledge, Outlook, StoredModel
 from streams.engine.records import OUTCOMES, SAMPLES
@@ -62,7 +63,7 @@ class LearningStage:
         self._samples = RowQueue(SAMPLES, under(_SAMPLES_PREFIX, saved))
         self._outcomes = RowQueue(OUTCOMES, under(_OUTCOMES_PREFIX, saved))
         self._statistics = StatisticsTable(IdTable())
-        self._statistics_log = StatisticsLog(self._statistics, under(STATISTICS_PREFIX, saved))
+        self._statistics_log = RowLog(self._statistics, under(STATISTICS_PREFIX, saved))
         self._saved_model, self._saved_progress = self.model, msgspec.msgpack.encode(self._progress)
 
     @property
@@ -131,8 +132,7 @@ class LearningStage:
 
     def take_statistics_delta(self) -> Delta:
         """The part of the delta from which, chunk by chunk in key order, others can copy the item statistics."""
-        shop_time_us = int(np.frombuffer(self._progress.outlook.shop, STATISTICS)["time"][0])
-        return prefixed(STATISTICS_PREFIX, self._statistics_log.take_delta(shop_time_us))
+        return prefixed(STATISTICS_PREFIX, self._statistics_log.take_delta(self._forget_stale_items))
 
     def take_delta(self) -> Delta:
         delta = {
@@ -165,6 +165,12 @@ class LearningStage:
         changed = numbers_of(pa.array(np.concatenate([outcomes.clicked, outcomes.bought])).unique())
         self._statistics_log.note_changes(changed)
         return changed
+
+    def _forget_stale_items(self) -> Array:
+        """Returns the codes of the others."""
+        codes = self._statistics.forget_stale(int(np.frombuffer(self._progress.outlook.shop, STATISTICS)["time"][0]))
+        self._statistics.ids.retain(codes)
+        return codes
 
     def _sample_limit(self) -> int:
         """No more samples are held and stored than the next training is likely to use."""

@@ -3,29 +3,48 @@
 import numpy as np
 import pyarrow as pa
 
-from models.kernels import Array
-from models.repeat_buying import FIT_NAMES, FITS, fit_items
+from models.kernels import Array, offsets_of
+from models.repeat_buying import FIT_NAMES, FITS, fit_series
 from state.columns import TEXT
 from state.counts import Rows, leaders
 from state.ids import IdTable
-from streams.engine.records import RECOMMENDATIONS, ranked_lists, table_of
+from state.pool import NONE
+from streams.engine.records import RECOMMENDATIONS, lists_of_structs, table_of
+from streams.engine.suggestions import SOURCE_NAMES, Suggester
 from streams.settings import Settings
 
-_FIT_NAMES = pa.array(FIT_NAMES, TEXT)
+_FIT_NAMES, _SOURCE_NAMES = pa.array(FIT_NAMES, TEXT), pa.array(SOURCE_NAMES, TEXT)
+_NEVER_REACHED = np.iinfo(np.int32).max
 
 
-def recommendations(items: Array, kind: str, rows: Rows, ids: IdTable, clock_us: int, settings: Settings) -> pa.Table:
-    fits = fit_items(rows.offsets, rows.counts, settings.cutoff)
-    listed = (fits["threshold"] > 0) & ((fits["fit"] == FITS) | (not settings.strict))
-    best = leaders(rows, np.where(listed, fits["threshold"], np.iinfo(np.int64).max), settings.list_size, ids.arrays)
-    return table_of(
-        RECOMMENDATIONS,
-        item=ids.texts(items),
-        kind=pa.repeat(pa.scalar(kind, TEXT), len(items)),
-        time=pa.array(np.full(len(items), clock_us), mask=np.full(len(items), clock_us < 0)),
-        n=fits["n"],
-        **{name: pa.array(fits[name], mask=np.isnan(fits[name])) for name in ("w", "q", "chi2")},
-        fit=_FIT_NAMES.take(fits["fit"]),
-        threshold=pa.array(fits["threshold"], mask=fits["threshold"] == 0),
-        items=ranked_lists(best.offsets, ids.texts(best.columns), best.counts, "count"),
-    )
+class ListMaker:
+    def __init__(self, ids: IdTable, suggester: Suggester, clock_us: int, settings: Settings) -> None:
+        self._ids, self._suggester, self._clock_us, self._settings = ids, suggester, clock_us, settings
+
+    def records(self, kind: str, items: Array, rows: Rows) -> tuple[pa.Table, Array]:
+        """Also returns the codes of the suggested items, a row for each record."""
+        ids, settings, clock_us = self._ids, self._settings, self._clock_us
+        fits, histograms = fit_series(rows.offsets, rows.counts, settings.fit_rule)
+        listed = (fits["threshold"] > 0) & ((fits["fit"] == FITS) | (not settings.strict))
+        thresholds = np.where(listed, fits["threshold"], _NEVER_REACHED).astype(np.int32)
+        best = leaders(rows, thresholds, settings.list_size, ids.arrays)
+        suggested = self._suggester.suggest(kind, items, rows, thresholds)
+        is_filled = suggested.items != NONE
+        records = table_of(
+            RECOMMENDATIONS,
+            item=ids.texts(items),
+            kind=pa.repeat(pa.scalar(kind, TEXT), len(items)),
+            time=pa.array(np.full(len(items), clock_us), mask=np.full(len(items), clock_us < 0)),
+            n=fits["n"],
+            **{name: pa.array(fits[name], mask=np.isnan(fits[name])) for name in ("w", "q", "chi2")},
+            fit=_FIT_NAMES.take(fits["fit"]),
+            threshold=pa.array(fits["threshold"], mask=fits["threshold"] == 0),
+            items=lists_of_structs(best.offsets, item=ids.texts(best.columns), count=best.counts.astype(np.int64)),
+            suggestions=lists_of_structs(
+                offsets_of(suggested.sizes),
+                item=ids.texts(suggested.items[is_filled]),
+                source=_SOURCE_NAMES.take(suggested.sources[is_filled]),
+            ),
+            histogram=lists_of_structs(histograms.offsets, count=histograms.counts, items=histograms.items),
+        )
+        return records, suggested.items

@@ -13,16 +13,19 @@ import pyarrow as pa
 
 from models.kernels import Array
 from state.packing import Delta, Saved, prefixed, under
+from streams.engine.catalogue import Catalogue
 from streams.engine.clock import FOREVER, NEVER, SourceClock
 from streams.engine.item_stage import ItemStage
 from streams.engine.knowledge import StoredModel
 from streams.engine.leaders import recent_days, temporally_popular
 from streams.engine.learning_stage import LearningStage
+from streams.engine.next_stage import NextStage
 from streams.engine.scores import Unscored
 from streams.engine.session_stage import Closed, SessionStage
+from streams.engine.suggestions import follower_rows
 from streams.settings import MINUTE_US, Settings
 
-SESSIONS_PREFIX, ITEMS_PREFIX, LEARNING_PREFIX = "sessions/", "items/", "learning/"
+SESSIONS_PREFIX, ITEMS_PREFIX, LEARNING_PREFIX, NEXT_PREFIX = "sessions/", "items/", "learning/", "next/"
 CLOCK_KEY, REFRESH_KEY = "clock", "refresh"
 
 # Knowledge is refreshed after this much event time, but after no fewer and no more events than these. Both limits
@@ -62,7 +65,13 @@ class Refresh(msgspec.Struct):
 
 class Pipeline:
     def __init__(
-        self, settings: Settings, saved: Saved, *, live: bool = False, trainer: Executor | None = None
+        self,
+        settings: Settings,
+        saved: Saved,
+        *,
+        live: bool = False,
+        trainer: Executor | None = None,
+        catalogue: Catalogue | None = None,
     ) -> None:
         """With a `trainer`, nothing waits for training, and a model takes over at the first `tick` after it."""
         self._trainer = trainer
@@ -70,8 +79,9 @@ class Pipeline:
         self._scoring = not settings.counts_only
         self.clock = SourceClock(settings, saved.get(CLOCK_KEY), live=live)
         self.sessions = SessionStage(settings, under(SESSIONS_PREFIX, saved))
-        self._items = ItemStage(settings, under(ITEMS_PREFIX, saved))
-        # The item stage works on a thread of its own, in order, at most a step behind the session stage.
+        self._items = ItemStage(settings, under(ITEMS_PREFIX, saved), catalogue=catalogue, live=live)
+        self._next = NextStage(settings, under(NEXT_PREFIX, saved))
+        # Those two work on a thread of their own, in order, at most a step behind the session stage.
         self._items_thread = ThreadPoolExecutor(1)
         self._items_work: list[Future[Any]] = []
         self.learning = LearningStage(settings.learner, under(LEARNING_PREFIX, saved))
@@ -83,6 +93,11 @@ class Pipeline:
     def items(self) -> ItemStage:
         self._wait_for_items()
         return self._items
+
+    @property
+    def next(self) -> NextStage:
+        self._wait_for_items()
+        return self._next
 
     def feed(self, events: pa.Table, wall_us: int) -> Output:
         events, clocks, rejected = self.clock.admit(events, wall_us)
@@ -113,6 +128,8 @@ class Pipeline:
             self._training = None
         output = Output()
         self._close(self.clock.time_us, output, silent_until_us)
+        self._refresh_next(self.clock.time_us)
+        self._share_followers(self.next.take_changed_items())
         return output
 
     def finish(self) -> Output:
@@ -120,7 +137,12 @@ class Pipeline:
         strays = self.clock.finish()
         output = Output(rejected=[] if strays is None else [strays])
         self._close(FOREVER, output)
+        self._refresh_next(self.clock.time_us)
         return output
+
+    def complete_lists(self) -> None:
+        """Before a replay's lists are read: until then nothing needs the followers that top them up."""
+        self._share_followers(self.items.items_with_short_lists())
 
     def freeze_models(self) -> None:
         """For measuring on later days: train once more now, and never again. Statistics and drift go on."""
@@ -133,6 +155,7 @@ class Pipeline:
             REFRESH_KEY: msgspec.json.encode(self._refresh),
             **prefixed(SESSIONS_PREFIX, self.sessions.take_delta()),
             **prefixed(ITEMS_PREFIX, self.items.take_delta()),
+            **prefixed(NEXT_PREFIX, self.next.take_delta()),
             **prefixed(LEARNING_PREFIX, self.learning.take_delta()),
         }
 
@@ -157,8 +180,18 @@ class Pipeline:
         self._give_items(self._items.add_baskets, closed.baskets)
         if self._scoring:
             self.learning.add(closed.outcomes, closed.samples)
+            self._give_items(self._next.add, closed.sequences)
+
+    def _refresh_next(self, clock_us: int) -> None:
+        if self._scoring:
+            self._give_items(self._next.refresh, max(clock_us, 0))
+
+    def _share_followers(self, items: pa.Array) -> None:
+        if self._scoring and len(items):
+            self.items.add_followers(follower_rows(self.next, items))
 
     def _refresh_knowledge(self, clock_us: int, popular: list[str], *, regardless: bool = False) -> None:
+        self._refresh_next(clock_us)
         changed_statistics = self.learning.refresh(popular)
         may_train = not (self._is_frozen or self._training)
         if may_train and (training := self.learning.training_due(clock_us, regardless=regardless)):

@@ -50,6 +50,8 @@ RECOMMENDATIONS = pa.schema(
         "fit": TEXT,
         "threshold": pa.int64(),
         "items": pa.large_list(pa.struct({"item": TEXT, "count": pa.int64()})),
+        "suggestions": pa.large_list(pa.struct({"item": TEXT, "source": TEXT})),
+        "histogram": pa.large_list(pa.struct({"count": pa.int64(), "items": pa.int64()})),
     }
 )
 TRENDING = pa.schema({"day": pa.date32(), "items": pa.large_list(pa.struct({"item": TEXT, "sessions": pa.int64()}))})
@@ -91,5 +93,5 @@ def lists_of(offsets: Array, values: pa.Array) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets, values)
 
 
-def ranked_lists(offsets: Array, items: pa.Array, counts: Array, count_name: str) -> pa.Array:
-    return lists_of(offsets, pa.StructArray.from_arrays([items, pa.array(counts, pa.int64())], ["item", count_name]))
+def lists_of_structs(offsets: Array, **fields: pa.Array | Array) -> pa.Array:
+    return lists_of(offsets, pa.StructArray.from_arrays(list(fields.values()), list(fields)))

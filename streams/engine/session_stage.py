@@ -140,7 +140,7 @@ class SessionStage:
         )
         baskets = []
         for kind, event_type in enumerate((CLICK, BUY)):
-            paired = np.flatnonzero((sessions["entry_count"][:, event_type] > 1) & ~no_pairs[:, event_type])
+            paired = np.flatnonzero((sessions["entry_count"][:, event_type] > 0) & ~no_pairs[:, event_type])
             kinds, days = np.full(len(paired), kind, np.int8), sessions["end_day"][paired]
             baskets.append(table_of(BASKETS, kind=kinds, day=days, items=lists[event_type].take(paired)))
         outcomes, samples, sequences = NO_OUTCOMES, NO_SAMPLES, NO_SEQUENCES

@@ -1,6 +1,6 @@
 """The whole of the item tables as records, in text order and in portions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from models.kernels import Array
 from state.columns import TEXT, numbers_of
 from state.counts import CountTable
-from streams.engine.item_stage import ItemStage, in_portions
-from streams.engine.records import PAIRS, POPULARITY, table_of
+from streams.engine.item_stage import ItemStage
+from streams.engine.records import KINDS, PAIRS, POPULARITY, table_of
 
 
 class TableRecords:
@@ -21,9 +21,9 @@ class TableRecords:
         self._texts_by_rank = texts.take(self._codes_by_rank)
         self._ranks = np.argsort(self._codes_by_rank)
 
-    def recommendations(self) -> Iterator[pa.Table]:
-        for kind, table in self._stage.pairs.items():
-            yield from self._stage.lists(kind, self._in_text_order(table.filled_rows()))
+    def recommendations(self, kinds: Iterable[str] = KINDS) -> Iterator[pa.Table]:
+        for kind in kinds:
+            yield from self._stage.lists(kind, self._in_text_order(self._stage.pairs[kind].filled_rows()))
 
     def pairs(self) -> Iterator[pa.Table]:
         for kind, table in self._stage.pairs.items():
@@ -45,8 +45,7 @@ class TableRecords:
 
     def _cells(self, table: CountTable, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
         """Row, rank of the column's item, and count."""
-        for some in in_portions(rows, table.sizes_of(rows)):
-            cells = table.read(some)
+        for some, cells in table.portions(rows):
             yield np.repeat(some, np.diff(cells.offsets)), self._ranks[cells.columns], cells.counts
 
 

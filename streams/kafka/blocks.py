@@ -7,6 +7,7 @@ import msgspec
 import pyarrow as pa
 
 from state.packing import packed_pieces, unpack
+from streams.engine.rising import Rises
 
 # How far the session shards' topic had come when a drain began, and the wall time. A later drain's is larger, and
 # covers it. The input's offsets would not do: they start again when a topic is recreated.
@@ -36,8 +37,21 @@ class DrainRequest(msgspec.Struct, tag=True):
     end_offsets: dict[str, int]  # by source
 
 
+class SessionsDrained(msgspec.Struct, tag=True):
+    """From a session shard to the learner, which tells the item shards once it has heard all."""
+
+    shard: int
+    id: DrainId
+
+
+class ShardClock(msgspec.Struct, tag=True):
+    """From a session shard to the item shards."""
+
+    clock_us: int
+
+
 class ShardStatus(msgspec.Struct, tag=True):
-    """From a session shard to the item shards, and from an item shard to the learner."""
+    """From an item shard to the learner."""
 
     shard: int
     clock_us: int
@@ -52,6 +66,14 @@ class Leaders(msgspec.Struct, tag=True):
     items: list[tuple[str, int]]
 
 
+class Rising(msgspec.Struct, tag=True):
+    """An item shard's candidates for the rising items and pairs of one day."""
+
+    shard: int
+    day: int
+    rises: Rises
+
+
 class BuyLag(msgspec.Struct, tag=True):
     """How many buys came after their sessions had closed, and how far behind the clock the worst one was."""
 
@@ -60,7 +82,7 @@ class BuyLag(msgspec.Struct, tag=True):
     worst_us: int = 0
 
 
-Message = Rows | SourceStatus | DrainRequest | ShardStatus | Leaders | BuyLag
+Message = Rows | SourceStatus | DrainRequest | SessionsDrained | ShardClock | ShardStatus | Leaders | Rising | BuyLag
 encode = msgspec.msgpack.Encoder().encode
 decode = msgspec.msgpack.Decoder(Message).decode
 

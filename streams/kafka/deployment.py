@@ -97,7 +97,7 @@ async def _found(
         outbox = Outbox({})
         if replayed:
             deployment.replay, deployment.replayed_until_us = replayed.fingerprint, replayed.last_event_us
-            replayed.post_knowledge(board, outbox)
+            replayed.post_knowledge(board, topics, outbox)
         board.post(outbox, DEPLOYMENT, deployment)
         async with writer.transaction():
             await writer.send(outbox)

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from models.kernels import Array
+from state.packing import MAX_MESSAGE_BYTES
 from state.texts import shards_of
 from streams.kafka import blocks
 from streams.kafka.admin import Partition
@@ -43,8 +45,9 @@ class Outbox:
             self.add(topic, partition, [None] * len(values), values)
 
     def broadcast(self, topic: str, message: blocks.Message) -> None:
+        value = blocks.encode(message)
         for partition in range(self._partition_counts[topic]):
-            self.send(topic, partition, [message])
+            self.add(topic, partition, [None], [value])
 
     def scatter(self, topic: str, name: str, rows: pa.Table, key: str) -> None:
         """Send each row to the shard that owns its id."""
@@ -58,3 +61,16 @@ def rows_by_shard(ids: pa.Array | pa.ChunkedArray, shard_count: int) -> Iterator
     sizes = np.bincount(shards, minlength=shard_count)
     for shard, end in zip(np.flatnonzero(sizes).tolist(), np.cumsum(sizes[sizes > 0]).tolist(), strict=True):
         yield shard, order[end - sizes[shard] : end]
+
+
+def within_limit(values: list[bytes]) -> list[bytes]:
+    """Only limits far above the defaults, with very long ids, make a record that the broker would refuse."""
+    return values if max(map(len, values), default=0) <= MAX_MESSAGE_BYTES else list(map(_shortened, values))
+
+
+def _shortened(value: bytes) -> bytes:
+    while len(value) > MAX_MESSAGE_BYTES:
+        record = msgspec.json.decode(value)
+        cut = {name: field[: len(field) // 2] for name, field in record.items() if isinstance(field, list)}
+        value = msgspec.json.encode(record | cut | {"truncated": True})
+    return value

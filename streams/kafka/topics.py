@@ -26,6 +26,7 @@ class Topics:
     prefix: str = "clickwake"
     clicks: str = "clicks"
     buys: str = "buys"
+    items: str = "items"
 
     @property
     def inputs(self) -> list[str]:
@@ -34,6 +35,11 @@ class Topics:
     @property
     def board(self) -> str:
         return f"{self.prefix}.internal.board"
+
+    @property
+    def next(self) -> str:
+        """What it takes to rank next clicks, for servers to follow."""
+        return f"{self.prefix}.internal.next"
 
     def output(self, name: str) -> str:
         return f"{self.prefix}.{name}"
@@ -56,6 +62,7 @@ class Topics:
             self.output("recommendations"): TopicPlan(shards, False, _COMPACTED, _SMALL_SEGMENTS),
             self.output("trending"): TopicPlan(1, False, _COMPACTED, _SMALL_SEGMENTS),
             self.board: TopicPlan(1, True, _COMPACTED | _LOSSLESS, _SMALL_SEGMENTS),
+            self.next: TopicPlan(1, True, _COMPACTED | _LOSSLESS, _SMALL_SEGMENTS),
         }
         for role, count in shard_counts(shards).items():
             plans[self.inbox(role)] = TopicPlan(count, True, _KEPT | _LOSSLESS, _SMALL_SEGMENTS)

@@ -13,11 +13,13 @@ from state.texts import shards_of
 from streams.engine.clock import SourceClock
 from streams.engine.item_stage import part_of_state
 from streams.engine.learning_stage import STATISTICS_PREFIX, saved_knowledge
-from streams.engine.pipeline import CLOCK_KEY, ITEMS_PREFIX, LEARNING_PREFIX, SESSIONS_PREFIX
+from streams.engine.next_stage import PUBLISHED_PREFIX
+from streams.engine.pipeline import CLOCK_KEY, ITEMS_PREFIX, LEARNING_PREFIX, NEXT_PREFIX, SESSIONS_PREFIX
 from streams.engine.session_stage import OPEN_PREFIX
 from streams.errors import InputError
 from streams.kafka.board import MODEL, OUTLOOK, Board
 from streams.kafka.outbox import Outbox
+from streams.kafka.topics import Topics
 from streams.replay.ledger import LEDGER_KEY, Ledger
 from streams.settings import Settings
 from streams.state_keys import REPLAY_PREFIX
@@ -37,7 +39,8 @@ class WarmStart:
 
     def shard(self, role: str, number: int, of: int) -> Saved:
         if role == "learning":
-            return self._store.read(REPLAY_PREFIX + LEARNING_PREFIX)
+            next_clicks = {NEXT_PREFIX + key: value for key, value in self._store.scan(REPLAY_PREFIX + NEXT_PREFIX)}
+            return self._store.read(REPLAY_PREFIX + LEARNING_PREFIX) | next_clicks
         if role == "items":
             return part_of_state(
                 self._store.scan(REPLAY_PREFIX + ITEMS_PREFIX), lambda ids: shards_of(ids, of) == number
@@ -48,7 +51,7 @@ class WarmStart:
         foreign = {key for key, owner in zip(keys, owners.tolist(), strict=True) if owner != number}
         return {key: value for key, value in saved.items() if key not in foreign}
 
-    def post_knowledge(self, board: Board, outbox: Outbox) -> None:
+    def post_knowledge(self, board: Board, topics: Topics, outbox: Outbox) -> None:
         """So that even the first live click is scored by the replay's model."""
         prefix = REPLAY_PREFIX + LEARNING_PREFIX
         for key, chunk in self._store.scan(prefix + STATISTICS_PREFIX):
@@ -56,3 +59,5 @@ class WarmStart:
         knowledge = saved_knowledge(lambda key: self._store.get(prefix + key))
         board.post(outbox, MODEL, knowledge.model)
         board.post(outbox, OUTLOOK, knowledge.outlook)
+        for key, value in self._store.scan(REPLAY_PREFIX + NEXT_PREFIX + PUBLISHED_PREFIX):
+            outbox.add(topics.next, 0, [(PUBLISHED_PREFIX + key).encode()], [value])

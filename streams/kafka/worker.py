@@ -7,12 +7,15 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from state.packing import prefixed
 from state.store import Store
+from streams.engine.catalogue import Catalogue
 from streams.errors import InputError
 from streams.kafka.admin import Admin, Partition
 from streams.kafka.app import App
 from streams.kafka.blocks import DrainRequest
 from streams.kafka.board import DRAINED, Board
+from streams.kafka.catalogue_feed import CatalogueFeed
 from streams.kafka.changelog import drop_local_copy
 from streams.kafka.connection import Connection
 from streams.kafka.deployment import claim_store, join_deployment, refuse_replayed_store
@@ -24,6 +27,7 @@ from streams.kafka.tasks.task import Context
 from streams.kafka.topics import DEFAULT_PARTITIONS, Topics, shard_counts, source_name
 from streams.kafka.writer import open_writer
 from streams.settings import Settings
+from streams.state_keys import CATALOGUE_PREFIX
 
 _STUCK_AFTER_S = 10
 _LEAVE_TIMEOUT_S = 10
@@ -59,15 +63,24 @@ class Worker:
         turns = {partition: runners[partition].turned_at if partition in runners else None for partition in assigned}
         return sorted(source_name(*partition) for partition, at in turns.items() if not at or now - at > _STUCK_AFTER_S)
 
-    async def run(self, store: Store) -> None:
+    async def run(self, store: Store, catalogue: Catalogue) -> None:
         """Returns after SIGTERM or SIGINT, or once drained."""
         refuse_replayed_store(store)
         with Admin(self._connection) as admin:
             counts = self._ensure_topics(admin)
             board = Board(self._connection, admin, self._topics.board)
-            tasks = [asyncio.create_task(board.follow()), asyncio.create_task(self._serve(admin, board, store, counts))]
+
+            def keep_catalogue() -> None:
+                """Only commands that read this worker's store need it there."""
+                store.write(prefixed(CATALOGUE_PREFIX, catalogue.take_delta()))
+
+            store.write({}, replacing=CATALOGUE_PREFIX)
+            keep_catalogue()
+            feed = CatalogueFeed(self._connection, admin, self._topics.items, catalogue, keep_catalogue)
+            serving = self._serve(admin, board, feed, store, counts)
+            tasks = [asyncio.create_task(work) for work in (board.follow(), feed.follow(), serving)]
             for stop_signal in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(stop_signal, _cancel_once, tasks[1])
+                asyncio.get_running_loop().add_signal_handler(stop_signal, _cancel_once, tasks[-1])
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in reversed(tasks):
                 _cancel_once(task)
@@ -83,7 +96,9 @@ class Worker:
             raise InputError(f"The prefix {self._topics.prefix} has {existing} shards. That cannot change to {asked}.")
         return admin.ensure(self._topics.plans(existing or asked or DEFAULT_PARTITIONS))
 
-    async def _serve(self, admin: Admin, board: Board, store: Store, counts: dict[str, int]) -> None:
+    async def _serve(
+        self, admin: Admin, board: Board, feed: CatalogueFeed, store: Store, counts: dict[str, int]
+    ) -> None:
         connection, topics, options = self._connection, self._topics, self._options
         deployment = await join_deployment(connection, admin, board, topics, self._settings, options.warm_start)
         if counts[topics.inbox("sessions")] != deployment.shards:
@@ -95,7 +110,8 @@ class Worker:
                 "it had and pass --skip-lost-input, or start again under a new --prefix and --state."
             )
         claim_store(store, deployment)
-        context = Context(self._settings, topics, deployment, board, counts)
+        await feed.loaded.wait()
+        context = Context(self._settings, topics, deployment, board, counts, feed.catalogue)
         if options.drain:
             context.drain = await self._request_drain(admin, counts)
 

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from state.columns import TEXT
 from state.packing import prefixed
 from state.store import Store
+from streams.engine.catalogue import Catalogue
 from streams.engine.pipeline import Output, Pipeline
 from streams.events.schema import rejections
 from streams.logs.reader import Log
@@ -23,7 +24,7 @@ from streams.replay.ledger import LEDGER_KEY, Job, Totals, ledger_of
 from streams.replay.out_folder import OutFolder
 from streams.replay.spool import Spool
 from streams.settings import Settings
-from streams.state_keys import REPLAY_PREFIX
+from streams.state_keys import CATALOGUE_PREFIX, REPLAY_PREFIX
 
 BATCH_EVENTS = 65_536
 CHECKPOINT_SECONDS = 3.0
@@ -38,11 +39,19 @@ class Replayed(NamedTuple):
 
 
 def replay(
-    logs: list[Log], settings: Settings, state: Path | None, out: Path | None, *, keep_open: bool, started: float
+    logs: list[Log],
+    settings: Settings,
+    state: Path | None,
+    out: Path | None,
+    *,
+    keep_open: bool,
+    started: float,
+    items: pa.Table | None = None,
 ) -> Replayed:
+    """`items` replaces the state's catalogue."""
     with ExitStack() as resources:
         store = resources.enter_context(Store(state)) if state else None
-        run = _Replay(settings, store)
+        run = _Replay(settings, store, items)
         new_logs, already_counted = without_repeats(logs, run.ledger.digests)
         timeline = Timeline(new_logs)
         if not already_counted:
@@ -68,12 +77,15 @@ def replay(
 
 
 class _Replay:
-    def __init__(self, settings: Settings, store: Store | None) -> None:
+    def __init__(self, settings: Settings, store: Store | None, items: pa.Table | None) -> None:
         self._store = store
         self.spool: Spool | None = None
         saved = store.read(REPLAY_PREFIX) if store else {}
         self.ledger = ledger_of(store, settings)
-        self.pipeline = Pipeline(settings, saved)
+        self._catalogue = Catalogue(store.read(CATALOGUE_PREFIX) if store else {})
+        if items is not None:
+            self._catalogue.replace(items)
+        self.pipeline = Pipeline(settings, saved, catalogue=self._catalogue)
 
     def feed(self, timeline: Timeline, job: Job, *, keep_open: bool) -> None:
         self.ledger.unfinished = job
@@ -90,6 +102,7 @@ class _Replay:
                     saved_at = time.monotonic()
         if not keep_open:
             self._record(self.pipeline.finish(), job, len(timeline) + 1)
+        self.pipeline.complete_lists()
         if self.spool:
             self.spool.finish()
 
@@ -100,7 +113,9 @@ class _Replay:
         if self.spool and self.ledger.unfinished:
             self.spool.sync()
         delta = self.pipeline.take_delta() | {LEDGER_KEY: msgspec.json.encode(self.ledger)}
-        self._store.write(prefixed(REPLAY_PREFIX, delta), sync=True)
+        self._store.write(
+            prefixed(REPLAY_PREFIX, delta) | prefixed(CATALOGUE_PREFIX, self._catalogue.take_delta()), sync=True
+        )
 
     def _record(self, output: Output, job: Job, part: int) -> None:
         rejected = list(map(_as_rejections, output.rejected))

@@ -101,7 +101,7 @@ class Site:
         """`options` go to every worker."""
         self.broker, self.folder, self.options = broker, Path(folder), list(options)
         prefix = unique_name("test")
-        self.topics = Topics(prefix, f"{prefix}.clicks", f"{prefix}.buys")
+        self.topics = Topics(prefix, f"{prefix}.clicks", f"{prefix}.buys", f"{prefix}.items")
         self.input_options = ["--clicks-topic", self.topics.clicks, "--buys-topic", self.topics.buys]
         self.workers = []
         self._admin = None
@@ -139,7 +139,14 @@ class Site:
         """A worker of a name takes up the state directory of the last one. If static, also its place in the group."""
         state = self.folder / f"state-{name}"
         command = [*program, "run", "--broker", self.broker.address, "--prefix", self.topics.prefix, "--state", state]
-        command += [*self.input_options, "--shards", 2, *(["--instance-id", name] if static else [])]
+        command += [
+            *self.input_options,
+            "--items-topic",
+            self.topics.items,
+            "--shards",
+            2,
+            *(["--instance-id", name] if static else []),
+        ]
         log = self.folder / f"worker-{len(self.workers)}-{name}.log"
         self.workers.append(Worker([*command, *self.options, *options], log, state))
         return self.workers[-1]

@@ -1,7 +1,5 @@
 """The item stage for one shard of the item ids."""
 
-import time
-
 import msgspec
 import pyarrow.compute as pc
 
@@ -11,22 +9,21 @@ from state.packing import Delta, Saved
 from streams.engine.item_stage import ItemStage
 from streams.events.messages import encode_records
 from streams.kafka.admin import Partition
-from streams.kafka.blocks import NO_DRAIN, DrainId, Leaders, ShardStatus, receive
-from streams.kafka.outbox import Outbox
+from streams.kafka.blocks import NO_DRAIN, DrainId, Leaders, Rising, SessionsDrained, ShardClock, ShardStatus, receive
+from streams.kafka.outbox import Outbox, within_limit
 from streams.kafka.reader import Fetch
+from streams.kafka.tasks.pace import Pace
 from streams.kafka.tasks.task import Context, Task
 from streams.settings import SECOND_US
 
 _PROGRESS_KEY = "progress"
 _LEADERS_INTERVAL_US = SECOND_US // 2
 _LISTS_INTERVAL_US = 2 * SECOND_US
-# In a backlog most lists change again at once, so publishing waits this many times as long as it took.
-_REST_AFTER_LISTS = 40
 
 
 class _Progress(msgspec.Struct):
-    drained: dict[int, DrainId] = {}  # by session shard
-    published_with: tuple[int, bool, int] | None = None  # the settings of the lists, if none is waiting to go out
+    drained: DrainId = NO_DRAIN
+    published_with: str | None = None  # the settings of the lists, if none is waiting to go out
 
 
 class ItemShard(Task):
@@ -35,51 +32,72 @@ class ItemShard(Task):
     def __init__(self, context: Context, partition: Partition, saved: Saved) -> None:
         settings = context.settings
         self._context, self._shard = context, partition[1]
-        self._stage = ItemStage(settings, saved, Shard(self._shard, context.deployment.shards))
+        shard = Shard(self._shard, context.deployment.shards)
+        self._stage = ItemStage(settings, saved, shard, catalogue=context.catalogue, live=True)
         self._progress = msgspec.json.decode(saved.get(_PROGRESS_KEY, b"{}"), type=_Progress)
-        self._list_settings = (settings.cutoff, settings.strict, settings.list_size)
+        self._list_settings = repr((settings.fit_rule, settings.strict, settings.list_size))
         # Loading counts as a change to every list. Which ones had really changed is not stored, only whether any had.
         if self._progress.published_with == self._list_settings and not self._stage.expired_on_loading:
             self._stage.mark_lists_unchanged()
         self._expired = self._stage.expired
+        self._has_counted = False
         self._status: ShardStatus | None = None
-        self._leaders_at_us = self._lists_at_us = self._lists_took_us = 0
+        self._leaders_at_us, self._lists_pace = 0, Pace(_LISTS_INTERVAL_US)
 
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
-        stage, drained = self._stage, self._progress.drained
-        tables, others = receive(record.value for record in fetch.records)
-        if "popularity" in tables:
-            stage.add_popularity(tables["popularity"])
-        if "baskets" in tables:
-            stage.add_baskets(tables["baskets"])
-            self._progress.published_with = None
-        for message in others:
-            if isinstance(message, ShardStatus):
-                stage.advance(message.clock_us)
-                drained[message.shard] = message.drained
-        all_drained = min(drained.get(shard, NO_DRAIN) for shard in range(self._context.deployment.shards))
+        stage, progress, drained_before = self._stage, self._progress, self._progress.drained
+        self._take(fetch)
+        has_drained = progress.drained != drained_before
         # What expiry removes leaves nothing to publish from after a restart, so it goes out in the same commit.
-        at_once = self._status is None or all_drained != self._status.drained or stage.expired != self._expired
+        at_once = self._status is None or has_drained or stage.expired != self._expired
         self._expired = stage.expired
-        rest_us = max(_LISTS_INTERVAL_US, _REST_AFTER_LISTS * self._lists_took_us if fetch.records else 0)
-        if at_once or wall_us - self._lists_at_us >= rest_us:
-            started_ns = time.process_time_ns()
-            self._publish_lists(outbox)
-            self._lists_at_us, self._lists_took_us = wall_us, (time.process_time_ns() - started_ns) // 1000
+        # An item that cannot be bought any more must leave the lists however busy the shard is.
+        is_busy = bool(fetch.records) and not stage.is_restocked
+        if at_once or self._lists_pace.is_due(wall_us, is_busy=is_busy):
+            with self._lists_pace.working(wall_us):
+                if has_drained:
+                    stage.doubt_all_lists()
+                self._publish_lists(outbox, sweep=not fetch.backlog)
+                while has_drained and stage.has_doubts:
+                    self._publish_lists(outbox, sweep=True)
+                self._send_rises(outbox)
         if at_once or wall_us - self._leaders_at_us >= _LEADERS_INTERVAL_US:
-            self._send_leaders(ShardStatus(self._shard, stage.clock_us, all_drained), outbox)
+            self._send_leaders(ShardStatus(self._shard, stage.clock_us, progress.drained), outbox)
             self._leaders_at_us = wall_us
 
     def take_delta(self) -> Delta:
         return self._stage.take_delta() | {_PROGRESS_KEY: msgspec.json.encode(self._progress)}
 
-    def _publish_lists(self, outbox: Outbox) -> None:
+    def _take(self, fetch: Fetch) -> None:
+        tables, others = receive(record.value for record in fetch.records)
+        self._has_counted |= "popularity" in tables or "baskets" in tables
+        if "popularity" in tables:
+            self._stage.add_popularity(tables["popularity"])
+        if "baskets" in tables:
+            self._stage.add_baskets(tables["baskets"])
+            self._progress.published_with = None
+        if "followers" in tables:
+            self._stage.add_followers(tables["followers"])
+        for message in others:
+            if isinstance(message, ShardClock):
+                self._stage.advance(message.clock_us)
+            elif isinstance(message, SessionsDrained):
+                self._progress.drained = message.id
+
+    def _publish_lists(self, outbox: Outbox, *, sweep: bool) -> None:
         self._progress.published_with = self._list_settings
-        if records := self._stage.take_changed_lists():
+        if records := self._stage.take_changed_lists(sweep=sweep):
             keys = pc.binary_join_element_wise(records["kind"], records["item"], pc.cast(":", TEXT))
             has_pairs = (numbers_of(records["n"]) > 0).tolist()
-            values = [value if kept else None for value, kept in zip(encode_records(records), has_pairs, strict=True)]
+            encoded = within_limit(encode_records(records))
+            values = [value if kept else None for value, kept in zip(encoded, has_pairs, strict=True)]
             outbox.publish(self._context.topics.output("recommendations"), keys, values)
+
+    def _send_rises(self, outbox: Outbox) -> None:
+        if self._has_counted:
+            rising = Rising(self._shard, self._stage.today, self._stage.rises())
+            outbox.send(self._context.topics.inbox("learning"), 0, [rising])
+        self._has_counted = False
 
     def _send_leaders(self, status: ShardStatus, outbox: Outbox) -> None:
         days = self._stage.take_changed_leaders()

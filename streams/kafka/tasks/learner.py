@@ -2,35 +2,36 @@
 
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import date, timedelta
 
 import msgspec
 import pyarrow as pa
 
 from state.columns import TEXT
-from state.packing import Delta, Saved, under
+from state.packing import Delta, Saved, prefixed, under
 from streams.engine.clock import NEVER
 from streams.engine.knowledge import StoredModel
-from streams.engine.leaders import LEADERS_A_DAY, recent_days
+from streams.engine.leaders import recent_days
 from streams.engine.learning_stage import LearningStage
-from streams.engine.records import NO_OUTCOMES, NO_SAMPLES
+from streams.engine.pipeline import NEXT_PREFIX
+from streams.engine.records import NO_OUTCOMES, NO_SAMPLES, NO_SEQUENCES
 from streams.events.times import local_day
 from streams.kafka.admin import Partition
-from streams.kafka.blocks import NO_DRAIN, BuyLag, DrainId, Leaders, ShardStatus, receive
+from streams.kafka.blocks import NO_DRAIN, BuyLag, DrainId, Leaders, Rising, SessionsDrained, ShardStatus, receive
 from streams.kafka.board import BUY_LAG, DRAINED, MODEL, OUTLOOK
 from streams.kafka.buy_lag import advice, is_serious, updated
 from streams.kafka.outbox import Outbox
 from streams.kafka.reader import Fetch
+from streams.kafka.tasks.next_clicks import NextClicks
 from streams.kafka.tasks.task import Context, Readings, Task
+from streams.kafka.tasks.trending import Trending
 from streams.settings import SECOND_US
 
-_PROGRESS_KEY, _LEADERS_PREFIX = "shards", "leaders/"
+_PROGRESS_KEY, _TRENDING_PREFIX = "shards", "trending/"
 _REFRESH_INTERVAL_US = SECOND_US
 # In a backlog a model ages within seconds. Resting this many times as long as training took leaves the CPU to it.
 _REST_AFTER_TRAINING = 8
 
 logger = logging.getLogger(__name__)
-_Ranking = list[tuple[str, int]]
 
 
 class _Progress(msgspec.Struct):
@@ -49,7 +50,8 @@ class Learner(Task):
         self._progress = msgspec.json.decode(saved.get(_PROGRESS_KEY, b"{}"), type=_Progress)
         if self._progress.buy_delay_us != context.settings.buy_delay_us:
             self._progress.buy_lag, self._progress.buy_delay_us = BuyLag(), context.settings.buy_delay_us
-        self._leaders = under(_LEADERS_PREFIX, saved)  # packed, by day and shard
+        self._trending = Trending(under(_TRENDING_PREFIX, saved), context.deployment.shards, context.settings.list_size)
+        self._next = NextClicks(context, under(NEXT_PREFIX, saved))
         self._unsaved: Delta = {}
         self._trainer = ThreadPoolExecutor(1)
         self._training: Future[StoredModel] | None = None
@@ -57,23 +59,28 @@ class Learner(Task):
         self._refreshed_at_us = self._train_from_us = self._wall_us = 0
 
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
-        progress, self._wall_us, changed_days = self._progress, wall_us, set()
+        progress, self._wall_us = self._progress, wall_us
         tables, others = receive(record.value for record in fetch.records)
         for message in others:
-            if isinstance(message, Leaders) and self._note_leaders(message):
-                changed_days.add(message.day)
+            if isinstance(message, Leaders | Rising):
+                self._trending.hear(message)
             elif isinstance(message, ShardStatus):
                 progress.clock_us = max(progress.clock_us, message.clock_us)
                 progress.drained[message.shard] = message.drained
             elif isinstance(message, BuyLag):
                 self._note_buy_lag(message)
+            elif isinstance(message, SessionsDrained):
+                self._next.hear(message)
+        self._next.add(tables.get("sequences", NO_SEQUENCES))
+        self._next.work(progress.clock_us, wall_us, outbox, is_busy=bool(tables))
         if tables and not is_serious(progress.buy_lag):
             self._stage.add(tables.get("outcomes", NO_OUTCOMES), tables.get("samples", NO_SAMPLES))
-        self._publish_trending(sorted(changed_days), outbox)
+        days = self._trending.take_changed()
+        outbox.publish(self._context.topics.output("trending"), pa.array(days, TEXT), list(days.values()))
         drained = min(progress.drained.get(shard, NO_DRAIN) for shard in range(self._context.deployment.shards))
         # Until every item shard has sent its leaders, a warm start's popular items are the better ones.
         has_heard_all = len(progress.drained) == self._context.deployment.shards
-        is_due = outbox.messages or wall_us - self._refreshed_at_us >= _REFRESH_INTERVAL_US
+        is_due = days or wall_us - self._refreshed_at_us >= _REFRESH_INTERVAL_US
         if has_heard_all and (is_due or drained != self._posted.get(DRAINED)):
             self._refresh(outbox)
             self._refreshed_at_us = wall_us
@@ -82,6 +89,9 @@ class Learner(Task):
 
     def take_delta(self) -> Delta:
         unsaved, self._unsaved = self._unsaved, {}
+        unsaved |= prefixed(_TRENDING_PREFIX, self._trending.take_delta()) | prefixed(
+            NEXT_PREFIX, self._next.take_delta()
+        )
         return self._stage.take_delta() | unsaved | {_PROGRESS_KEY: msgspec.json.encode(self._progress)}
 
     def readings(self) -> Readings:
@@ -91,14 +101,6 @@ class Learner(Task):
             readings["model_version", ""] = model.version
             readings["model_age_seconds", ""] = max(self._progress.clock_us - model.trained_at_us, 0) / SECOND_US
         return readings
-
-    def _note_leaders(self, leaders: Leaders) -> bool:
-        key, packed = f"{leaders.day}/{leaders.shard}", msgspec.msgpack.encode(leaders.items) if leaders.items else None
-        if self._leaders.pop(key, None) != packed:
-            self._unsaved[_LEADERS_PREFIX + key] = packed
-        if packed:
-            self._leaders[key] = packed
-        return _LEADERS_PREFIX + key in self._unsaved
 
     def _note_buy_lag(self, news: BuyLag) -> None:
         before = self._progress.buy_lag
@@ -129,22 +131,9 @@ class Learner(Task):
         if training := self._stage.training_due(clock_us):
             self._training, self._train_from_us = self._trainer.submit(training.run), self._wall_us
 
-    def _ranking(self, day: int) -> _Ranking:
-        packed = (self._leaders.get(f"{day}/{shard}") for shard in range(self._context.deployment.shards))
-        entries = [entry for items in packed if items for entry in msgspec.msgpack.decode(items, type=_Ranking)]
-        return sorted(entries, key=lambda entry: (-entry[1], entry[0]))[:LEADERS_A_DAY]
-
     def _popular(self) -> list[str]:
         days = recent_days(local_day(self._progress.clock_us, self._context.settings.timezone)).tolist()
-        return list(dict.fromkeys(item for day in days for item, _ in self._ranking(day)))
-
-    def _publish_trending(self, days: list[int], outbox: Outbox) -> None:
-        names, values = [(date(1970, 1, 1) + timedelta(day)).isoformat() for day in days], []
-        for day, name in zip(days, names, strict=True):
-            ranking = self._ranking(day)[: self._context.settings.list_size]
-            items = [{"item": item, "sessions": sessions} for item, sessions in ranking]
-            values.append(msgspec.json.encode({"day": name, "items": items}) if items else None)
-        outbox.publish(self._context.topics.output("trending"), pa.array(names, TEXT), values)
+        return list(dict.fromkeys(item for day in days for item, _ in self._trending.ranking(day)))
 
     def _post(self, outbox: Outbox, facts: dict[str, object]) -> None:
         for key, fact in facts.items():

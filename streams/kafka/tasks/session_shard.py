@@ -4,18 +4,17 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from state.columns import BUY, numbers_of, one_chunk
-from state.packing import MAX_MESSAGE_BYTES, Delta, Saved, prefixed, under, unpack
-from state.texts import shards_of
+from state.columns import BUY, numbers_of
+from state.packing import Delta, Saved, prefixed, under, unpack
 from streams.engine.clock import FOREVER, NEVER
 from streams.engine.knowledge import Knowledge, Outlook, StoredModel
 from streams.engine.learning_stage import STATISTICS_PREFIX
 from streams.engine.session_stage import SessionStage
 from streams.events.messages import encode_records
 from streams.kafka.admin import Partition
-from streams.kafka.blocks import BuyLag, DrainRequest, ShardStatus, SourceStatus, blocks_of, receive
+from streams.kafka.blocks import BuyLag, DrainRequest, SessionsDrained, ShardClock, SourceStatus, blocks_of, receive
 from streams.kafka.board import MODEL, OUTLOOK
-from streams.kafka.outbox import Outbox
+from streams.kafka.outbox import Outbox, within_limit
 from streams.kafka.reader import Fetch
 from streams.kafka.tasks.held import HeldEvents
 from streams.kafka.tasks.task import Context, Readings, Task
@@ -37,7 +36,7 @@ class SessionShard(Task):
         self._watermark = msgspec.json.decode(saved.get(_WATERMARK_KEY, b"{}"), type=Watermark)
         self._knowledge, self._last_statistics_key = Knowledge(), ""
         self._saved_model: StoredModel | None = None
-        self._status: ShardStatus | None = None
+        self._sent_clock_us = NEVER
         self._closed_at_us = self._wall_us = 0
 
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
@@ -58,6 +57,7 @@ class SessionShard(Task):
             self._work_through(released, outbox)
         if watermark.take_finished_drain():
             self._close(FOREVER, outbox)
+            outbox.send(self._context.topics.inbox("learning"), 0, [SessionsDrained(self._shard, watermark.drained)])
         elif fetch.backlog or len(self._held) or wall_us - self._closed_at_us >= _CLOSE_INTERVAL_US:
             self._close(watermark.clock_us, outbox)
             self._closed_at_us = wall_us
@@ -100,29 +100,16 @@ class SessionShard(Task):
         closed = self._stage.close(clock_us, silent_until_us)
         if len(closed.records):
             sessions = closed.sessions
-            values = [_within_limit(value) for value in encode_records(sessions)]
+            values = within_limit(encode_records(sessions))
             outbox.publish(context.topics.output("sessions"), sessions["session"], values)
-            outbox.send(
-                context.topics.inbox("learning"),
-                0,
-                [*blocks_of("outcomes", closed.outcomes), *blocks_of("samples", closed.samples)],
-            )
-            self._send_baskets(closed.baskets, outbox)
-        status = ShardStatus(self._shard, watermark.clock_us, watermark.drained)
-        if status != self._status:
-            outbox.broadcast(context.topics.inbox("items"), status)
-            self._status = status
-
-    def _send_baskets(self, baskets: pa.Table, outbox: Outbox) -> None:
-        """Each basket goes to every shard that owns one of its items."""
-        lists = one_chunk(baskets["items"])
-        owners, basket_of_item = (
-            shards_of(lists.flatten(), self._context.deployment.shards),
-            lists.value_parent_indices(),
-        )
-        for shard in np.unique(owners).tolist():
-            wanted = np.unique(numbers_of(basket_of_item)[owners == shard])
-            outbox.send(self._context.topics.inbox("items"), shard, blocks_of("baskets", baskets.take(wanted)))
+            lessons = {"outcomes": closed.outcomes, "samples": closed.samples, "sequences": closed.sequences}
+            for name, rows in lessons.items():
+                outbox.send(context.topics.inbox("learning"), 0, blocks_of(name, rows))
+            for block in blocks_of("baskets", closed.baskets):
+                outbox.broadcast(context.topics.inbox("items"), block)
+        if watermark.clock_us != self._sent_clock_us:
+            outbox.broadcast(context.topics.inbox("items"), ShardClock(watermark.clock_us))
+            self._sent_clock_us = watermark.clock_us
 
     def _use_latest_knowledge(self) -> None:
         board = self._context.board
@@ -145,12 +132,3 @@ class SessionShard(Task):
         behind_us = self._watermark.clock_us - numbers_of(buys["time"])
         missed = (behind_us > settings.grace_us + settings.buy_delay_us) & ~self._stage.has_open(buys["session"])
         return BuyLag(len(buys), int(missed.sum()), int(behind_us[missed].max(initial=0)))
-
-
-def _within_limit(value: bytes) -> bytes:
-    """Only item limits far above the defaults, with very long ids, make a record that the broker would refuse."""
-    while len(value) > MAX_MESSAGE_BYTES:
-        record = msgspec.json.decode(value)
-        cut = {name: record[name][: len(record[name]) // 2] for name in ("items", "carted", "bought")}
-        value = msgspec.json.encode(record | cut | {"truncated": True})
-    return value

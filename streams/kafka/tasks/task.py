@@ -1,9 +1,10 @@
 """What a runner needs of a task, and what a task may know of its worker."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from state.packing import Delta
+from streams.engine.catalogue import Catalogue
 from streams.kafka.blocks import DrainRequest
 from streams.kafka.board import Board
 from streams.kafka.deployment import Deployment
@@ -23,6 +24,7 @@ class Context:
     deployment: Deployment
     board: Board
     partition_counts: dict[str, int]
+    catalogue: Catalogue = field(default_factory=Catalogue)
     drain: DrainRequest | None = None
 
 
