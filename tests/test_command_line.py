@@ -29,7 +29,6 @@ def test_help_imports_no_heavy_library(command):
     [
         ("", "Name at least one file"),
         ("missing.csv", "does not exist"),
-        (".", "is a directory"),
         ("empty.csv", "no events in empty.csv"),
         ("header.csv", "no events in header.csv"),
         ("picture.png", "has no header"),

@@ -33,6 +33,7 @@ from streams.engine.records import (
     table_of,
 )
 from streams.engine.scores import Unscored
+from streams.engine.user_orders import with_orders_joined
 from streams.events.times import local_times
 from streams.settings import Settings
 
@@ -91,6 +92,7 @@ class SessionStage:
     def accept(self, events: pa.Table, arrived_us: Array | None = None) -> Tracked:
         """Take events in any order. `arrived_us` is their wall time, for a driver that closes sessions by it."""
         table, scoring = self.table, not self._settings.counts_only
+        events = with_orders_joined(events, table)
         times = numbers_of(events["time"])
         arrivals = Arrivals(
             session=table.ids.intern(events["session"]),

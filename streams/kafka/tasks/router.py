@@ -13,10 +13,11 @@ from aiokafka import ConsumerRecord
 from state.columns import BUY, CLICK, TEXT, numbers_of
 from state.packing import Delta, Saved
 from streams.engine.clock import FOREVER, NEVER, SourceClock
+from streams.engine.user_orders import is_user_order
 from streams.events.messages import decode_messages, encode_events, encode_records
 from streams.events.schema import rejections
 from streams.kafka.admin import Partition
-from streams.kafka.blocks import SourceStatus
+from streams.kafka.blocks import SourceStatus, blocks_of
 from streams.kafka.board import ROUTER_PREFIX, Board
 from streams.kafka.outbox import Outbox
 from streams.kafka.reader import Fetch
@@ -113,15 +114,22 @@ class Router(Task):
         accepted, _, refused = self._clock.admit(events, wall_us)
         self._reject(problems, records, outbox)
         self._reject(refused, records, outbox)
-        outbox.scatter(
-            context.topics.inbox("sessions"), "events", accepted.drop_columns(["position", "quantity"]), "session"
-        )
+        self._forward(accepted.drop_columns(["position", "quantity"]), outbox)
         self._sent_ahead.append((self._clock.time_us, len(accepted)))
         self._progress.events += len(accepted)
         totals = self._progress.skipped
         for name, count in skipped.items():
             counted_as = name if name in totals or len(totals) < _MAX_SKIPPED_NAMES else "(other)"
             totals[counted_as] = totals.get(counted_as, 0) + count
+
+    def _forward(self, events: pa.Table, outbox: Outbox) -> None:
+        """The session of an order that names only its user could be on any shard."""
+        topic = self._context.topics.inbox("sessions")
+        if (is_order := is_user_order(events)).any():
+            for block in blocks_of("events", events.filter(is_order)):
+                outbox.broadcast(topic, block)
+            events = events.filter(~is_order)
+        outbox.scatter(topic, "events", events, "session")
 
     def _reject(self, rows: pa.Table, records: list[ConsumerRecord], outbox: Outbox) -> None:
         if not len(rows):

@@ -16,6 +16,7 @@ from streams.kafka.blocks import BuyLag, DrainRequest, SessionsDrained, ShardClo
 from streams.kafka.board import MODEL, OUTLOOK
 from streams.kafka.outbox import Outbox, within_limit
 from streams.kafka.reader import Fetch
+from streams.kafka.tasks.claims import CLAIMS, Claims
 from streams.kafka.tasks.held import HeldEvents
 from streams.kafka.tasks.task import Context, Readings, Task
 from streams.kafka.tasks.watermark import Watermark
@@ -33,6 +34,7 @@ class SessionShard(Task):
         self._context, self._shard = context, partition[1]
         self._stage = SessionStage(context.settings, saved)
         self._held = HeldEvents(under(_HELD_PREFIX, saved))
+        self._claims = Claims(saved, context.topics.inbox("sessions"), self._shard, context.deployment.shards)
         self._watermark = msgspec.json.decode(saved.get(_WATERMARK_KEY, b"{}"), type=Watermark)
         self._knowledge, self._last_statistics_key = Knowledge(), ""
         self._saved_model: StoredModel | None = None
@@ -50,12 +52,13 @@ class SessionShard(Task):
         if "events" in tables:
             self._held.hold(fetch.position, tables["events"])
         released = self._held.release(watermark.release_until_us())
+        released = self._claims.exchange(released, tables.get(CLAIMS), self._stage.table, outbox)
         if released and (lag := self._buy_lag(released)):
             outbox.send(self._context.topics.inbox("learning"), 0, [lag])
         watermark.advance()
         if released:
             self._work_through(released, outbox)
-        if watermark.take_finished_drain():
+        if self._claims.earliest_us == FOREVER and watermark.take_finished_drain():
             self._close(FOREVER, outbox)
             outbox.send(self._context.topics.inbox("learning"), 0, [SessionsDrained(self._shard, watermark.drained)])
         elif fetch.backlog or len(self._held) or wall_us - self._closed_at_us >= _CLOSE_INTERVAL_US:
@@ -63,7 +66,7 @@ class SessionShard(Task):
             self._closed_at_us = wall_us
 
     def take_delta(self) -> Delta:
-        delta = self._stage.take_delta() | prefixed(_HELD_PREFIX, self._held.take_delta())
+        delta = self._stage.take_delta() | prefixed(_HELD_PREFIX, self._held.take_delta()) | self._claims.take_delta()
         if self._knowledge.model is not self._saved_model:
             # Only `clickwake explain` reads this, which has the worker's store and no broker.
             delta[EXPLAINING_KEY], self._saved_model = msgspec.msgpack.encode(self._knowledge), self._knowledge.model
@@ -96,8 +99,9 @@ class SessionShard(Task):
         # The open sessions of a warm start arrived when the deployment began.
         has_waited = watermark.silent_until_us > context.deployment.created_us + context.settings.close_after_us
         self._use_latest_knowledge()
-        silent_until_us = watermark.silent_until_us if has_waited else NEVER
-        closed = self._stage.close(clock_us, silent_until_us)
+        claimed_us = self._claims.earliest_us
+        silent_until_us = watermark.silent_until_us if has_waited and claimed_us == FOREVER else NEVER
+        closed = self._stage.close(min(clock_us, claimed_us), silent_until_us)
         if len(closed.records):
             sessions = closed.sessions
             values = within_limit(encode_records(sessions))
@@ -107,9 +111,9 @@ class SessionShard(Task):
                 outbox.send(context.topics.inbox("learning"), 0, blocks_of(name, rows))
             for block in blocks_of("baskets", closed.baskets):
                 outbox.broadcast(context.topics.inbox("items"), block)
-        if watermark.clock_us != self._sent_clock_us:
-            outbox.broadcast(context.topics.inbox("items"), ShardClock(watermark.clock_us))
-            self._sent_clock_us = watermark.clock_us
+        if (passed_us := min(watermark.clock_us, claimed_us)) != self._sent_clock_us:
+            outbox.broadcast(context.topics.inbox("items"), ShardClock(passed_us))
+            self._sent_clock_us = passed_us
 
     def _use_latest_knowledge(self) -> None:
         board = self._context.board
