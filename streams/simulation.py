@@ -17,7 +17,7 @@ from models.shop.shape import SHELF_SIZE, ShopShape
 from models.shop.traffic import CLICK, TYPE_NAMES, Shop, ShopEvents
 from streams.errors import InputError
 
-__all__ = ["ShopShape", "write_log"]
+__all__ = ["FIRST_ITEM_ID", "ShopShape", "rows_of", "write_log"]
 
 HEADER = b"session,time,type,item,category,price,quantity\n"
 # Nine digits, as in YOOCHOOSE, and a multiple of the shelf size.
@@ -65,13 +65,13 @@ def _write_events(log: IO[bytes], shop: Shop, remaining: int) -> int:
     last_day = 0
     while remaining > 0:
         piece = next(pieces).take(slice(remaining))
-        log.write(_rows(shop, piece).write_csv(include_header=False).encode())
+        log.write(rows_of(shop, piece).write_csv(include_header=False).encode())
         remaining -= len(piece.time_ms)
         last_day = int(piece.time_ms[-1]) // DAY_MS
     return last_day
 
 
-def _rows(shop: Shop, events: ShopEvents) -> pl.DataFrame:
+def rows_of(shop: Shop, events: ShopEvents) -> pl.DataFrame:
     start_ms = (shop.shape.start - date(1970, 1, 1)).days * DAY_MS
     category = shop.catalogue.category[events.item]
     category[events.promoted] = _SPECIAL_OFFER

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,10 @@ def _name(text: str) -> str:
 
 NAME = Parsed(_name)
 
-connection_options = group_of(
-    setting("--broker", required=True, type=Parsed(_addresses), metavar="HOST:PORT", help="Commas separate several."),
+_broker_option = partial(
+    setting, "--broker", type=Parsed(_addresses), metavar="HOST:PORT", help="Commas separate several."
+)
+_security_options = group_of(
     setting("--tls/--no-tls", default=None, help="Default: on if any other TLS or SASL option is given."),
     setting("--tls-ca", type=_FILE, help="The authorities to trust, in place of the system's."),
     setting("--tls-cert", type=_FILE, help="The client's certificate."),
@@ -46,6 +49,8 @@ connection_options = group_of(
     setting("--sasl-username"),
     setting("--sasl-password-file", type=_FILE, help=f"Or put the password in {PASSWORD_VARIABLE}."),
 )
+connection_options = group_of(_broker_option(required=True), _security_options)
+optional_connection_options = group_of(_broker_option(), _security_options)
 prefix_option = setting("--prefix", type=NAME, default=_DEFAULTS.prefix, help="Names the group and its topics.")
 input_topic_options = group_of(
     setting("--clicks-topic", type=NAME, default=_DEFAULTS.clicks),

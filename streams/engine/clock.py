@@ -61,16 +61,16 @@ class SourceClock:
         self._settings, self.live = settings, live
         self.time_us = state.time_us
         self._previous = state.previous
-        self._waiting = unpack(state.waiting) if state.waiting else None
+        self.waiting = unpack(state.waiting) if state.waiting else None
 
     @property
     def last_event_us(self) -> int:
         return self._previous[1]
 
     def admit(self, events: pa.Table, wall_us: int) -> Admitted:
-        waiting_count = 0 if self._waiting is None else len(self._waiting)
+        waiting_count = 0 if self.waiting is None else len(self.waiting)
         if waiting_count:
-            events = pa.concat_tables([self._waiting, events])
+            events = pa.concat_tables([self.waiting, events])
         size = len(events) + 1
         batch = _Batch(
             texts_of(pa.chunked_array([pa.array(self._previous[:1], TEXT), *events["session"].chunks])),
@@ -89,11 +89,11 @@ class SourceClock:
         order, verdicts = batch.accepted[:count] - 1, batch.verdicts[1:]
         if count:
             self._previous = (events["session"][order[-1]].as_py(), events["time"][order[-1]].as_py())
-        self._waiting = None
+        self.waiting = None
         if count == len(events) and (order[1:] > order[:-1]).all():
             return Admitted(events, batch.clocks[:count], _with_reasons(events.slice(0, 0), verdicts[:0]))
         if (verdicts == _WAITING).any():
-            self._waiting = events.filter(verdicts == _WAITING)
+            self.waiting = events.filter(verdicts == _WAITING)
         refused = verdicts >= _LATE
         return Admitted(
             events.take(order), batch.clocks[:count], _with_reasons(events.filter(refused), verdicts[refused])
@@ -101,11 +101,11 @@ class SourceClock:
 
     def finish(self) -> pa.Table | None:
         """At the end of the input, nothing can confirm the waiting events any more."""
-        waiting, self._waiting = self._waiting, None
+        waiting, self.waiting = self.waiting, None
         return None if waiting is None else _with_reasons(waiting, np.full(len(waiting), _STRAY))
 
     def save(self) -> bytes:
-        waiting = None if self._waiting is None else pack(self._waiting)
+        waiting = None if self.waiting is None else pack(self.waiting)
         return msgspec.msgpack.encode(_Saved(self.time_us, self._previous, waiting))
 
 

@@ -118,7 +118,7 @@ class _Replay:
         )
 
     def _record(self, output: Output, job: Job, part: int) -> None:
-        rejected = list(map(_as_rejections, output.rejected))
+        rejected = list(map(as_rejections, output.rejected))
         job.totals.events += output.accepted
         for records in rejected:
             job.totals.count_rejected(records)
@@ -137,7 +137,7 @@ def _one_ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
             yield batch
 
 
-def _as_rejections(events: pa.Table) -> pa.Table:
+def as_rejections(events: pa.Table) -> pa.Table:
     # Few logs have strays, and the others need not import Polars for them.
     from streams.events.messages import encode_events
 
