@@ -62,7 +62,7 @@ class Broker:
         if not self._saving:
             # It rewrites all its data as JSON whenever any changes, which takes a whole core. Opening this blocks that.
             (folder / "data").mkdir()
-            os.mkfifo(folder / "data" / "kafka.json.tmp")
+            os.mkfifo(folder / "data" / "kafka.tmp")
         log = folder / "broker.log"
         with log.open("ab") as output:
             self._process = subprocess.Popen(
