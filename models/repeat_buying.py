@@ -17,6 +17,7 @@ from models.kernels import Array, Record, kernel, subkernel
 FIT_NAMES = ("too_few", "no_repeats", "untested", "fits", "rejected")
 TOO_FEW, NO_REPEATS, UNTESTED, FITS, REJECTED = range(5)
 
+CUTOFFS = (1, 2, 3)
 MIN_EXPECTED_IN_CELL = 5.0
 MIN_CELLS = 3
 
@@ -65,8 +66,10 @@ def fit_series(offsets: Array, counts: Array, rule: FitRule) -> tuple[Array, His
     return fits, Histograms(np.searchsorted(starts, offsets), distinct, np.diff(starts, append=len(keys)))
 
 
-def fit_items(offsets: Array, counts: Array, cutoff: int = 1) -> Array:
-    return fit_series(offsets, counts, FitRule(cutoff))[0]
+def lowest_listed(fits: Array, *, strict: bool) -> Array:
+    """The count from which each item's neighbours are on its list. No count reaches it if the item has none."""
+    listed = (fits["threshold"] > 0) & ((fits["fit"] == FITS) | (not strict))
+    return np.where(listed, fits["threshold"], np.iinfo(np.int64).max)
 
 
 def by_chance(n: ArrayLike, q: ArrayLike, count: ArrayLike) -> tuple[Array, Array]:

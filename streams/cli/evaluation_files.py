@@ -25,7 +25,7 @@ report_options = group_of(
 
 def with_report(options: dict[str, Any], measure: Callable[[], "Report"]) -> None:
     json_file, html_file, sources = options["json_file"], options["html_file"], [*options["files"], *options["buys"]]
-    _refuse_bad_outputs(filter(None, (json_file, html_file)), sources)
+    refuse_bad_outputs(filter(None, (json_file, html_file)), [*sources, *filter(None, [options.get("truth")])])
     report = measure()
     click.echo(report.text())
     if json_file:
@@ -48,10 +48,10 @@ def read_timeline(options: dict[str, Any], settings: Settings) -> "Timeline":
     return timeline
 
 
-def _refuse_bad_outputs(outputs: Iterable[Path], sources: list[Path]) -> None:
+def refuse_bad_outputs(outputs: Iterable[Path], sources: list[Path]) -> None:
     """Now, and not after minutes of work."""
     for path in outputs:
         if not path.parent.is_dir():
             raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
         if path.exists() and any(map(path.samefile, sources)):
-            raise InputError(f"{path} is one of the logs, and would be overwritten.")
+            raise InputError(f"{path} is one of the inputs, and would be overwritten.")

@@ -1,5 +1,6 @@
-"""What an evaluation found, in a form that the terminal, JSON and the page all draw from."""
+"""What an evaluation or a report found, in a form that the terminal, JSON and the page all draw from."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ class Table(NamedTuple):
     rows: list[dict[str, Any]]
     columns: dict[str, str]  # the key in a row, and its heading
     note: str = ""
+    prose: tuple[str, ...] = ()  # the keys of further columns of text, which a page wraps
 
     def cells(self) -> list[list[str]]:
         """The headings, then each row."""
@@ -22,8 +24,9 @@ class Table(NamedTuple):
 
 class Line(NamedTuple):
     name: str
-    x: list[float]
+    x: Sequence[float] | Sequence[str]
     y: list[float]
+    style: dict[str, Any] | None = None  # Plotly's attributes of a scatter trace
 
 
 class Chart(NamedTuple):
@@ -35,12 +38,23 @@ class Chart(NamedTuple):
     logarithmic: bool = False
 
 
+class Section(NamedTuple):
+    """A part of a page. One inside another starts folded, unless it is the first."""
+
+    title: str
+    text: str = ""
+    tables: Sequence[Table] = ()
+    charts: Sequence[Chart] = ()
+    sections: Sequence["Section"] = ()
+
+
 class Report(NamedTuple):
     title: str
     summary: str
     figures: dict[str, Any]  # for JSON
     tables: list[Table]
     charts: list[Chart]
+    sections: Sequence[Section] = ()
 
     def text(self) -> str:
         return "\n\n".join([self.summary, *map(_aligned, self.tables)])
@@ -59,7 +73,7 @@ def _cell(value: Any) -> str:
     ('12,345', '0.1235', '-')
     """
     if isinstance(value, float):
-        return f"{value:.4f}" if value < 1 else f"{value:.2f}"
+        return f"{value:.4f}" if value <= 1 else f"{value:.2f}"
     return f"{value:,}" if isinstance(value, int) else str(value or "-")
 
 

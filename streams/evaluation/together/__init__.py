@@ -1,0 +1,1 @@
+"""Measuring the lists of items viewed or bought together on later sessions."""

@@ -1,0 +1,1 @@
+"""The repeat-buying analysis of a stored state, as one page."""
