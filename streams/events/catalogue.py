@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from state.columns import TEXT, numbers_of, one_chunk
+from streams.events.columnar import BYTES
 from streams.events.fields import is_rounded
 from streams.events.mapping import Mapping, single
 from streams.events.names import Names, listed, plain
@@ -65,7 +66,7 @@ def to_entries(fields: pa.Table) -> tuple[pa.Table, pa.Table]:
 
 def decode_entries(keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> tuple[pa.Table, pa.Table]:
     """Entries in the order of their messages. A problem's `position` is the index of its message."""
-    fields = message_fields([b"{}" if value is None else value for value in values], choose_catalogue_mapping)
+    fields = message_fields(pa.array(values, BYTES).fill_null(b"{}"), choose_catalogue_mapping)
     items = pa.array([key.decode(errors="replace") if key else None for key in keys], TEXT)
     if "item" in fields.column_names:
         items, fields = pc.coalesce(fields["item"], items), fields.drop_columns("item")

@@ -128,6 +128,10 @@ OWN = Format("Clickwake's own", ())
 USUAL = Format("columns by their usual names", ())
 ORDER_LINES = Format("order lines", ())
 
+# A CloudEvent's own time and type count only if its data has none.
+ENVELOPE_MARK = "specversion"
+ENVELOPE_NAMES = {"id": "ce_id", "time": "ce_time", "type": "ce_type"}
+
 # An enriched event is a line of this many tab-separated fields. Those that can matter here, counted from 1:
 SNOWPLOW_WIDTH = 131
 SNOWPLOW_PLACES = {

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import chain
 
 from streams.events import formats
 from streams.events.formats import FORMATS, USUAL_NAMES, Format
@@ -9,6 +11,7 @@ from streams.events.names import Names, listed, plain
 from streams.events.paths import Alternatives
 from streams.settings import Settings
 
+_LONGEST_REMEMBERED = 4000
 _COUNTED_BY = ("session", "time", "type", "item")
 
 
@@ -30,6 +33,24 @@ class Mapping:
     @property
     def columns(self) -> set[str]:
         return {str(path[0]) for _, alternatives in self.sources for joined in alternatives for path in joined}
+
+    @cached_property
+    def exact_keys(self) -> set[str]:
+        """Those on the way to anything but a price or a quantity."""
+        ids = [alternatives for name, alternatives in self.sources if name not in ("price", "quantity")]
+        return {way if isinstance(way, str) else way.key for path in chain(*chain(*ids)) for way in path}
+
+    def agrees_with(self, other: "Mapping", keys: set[str]) -> bool:
+        """Whether both read a record alike that has values only under these keys."""
+        usable = [
+            (name, tuple(joined for joined in alternatives if all(path[0] in keys for path in joined)))
+            for name, alternatives in self.sources
+        ]
+        return (
+            tuple((name, alternatives) for name, alternatives in usable if alternatives) == other.sources
+            and (self.title, self.is_ambiguous) == (other.title, other.is_ambiguous)
+            and (self.user_is_enough == other.user_is_enough or "user" not in other.fields)
+        )
 
 
 Chooser = Callable[[Names], Mapping]
@@ -53,6 +74,22 @@ def choose_mapping(names: Names, settings: Settings, known: Format | None = None
     doubt = ambiguity or _missing(names, form, sources, [f"{name}={settings.columns[name]}" for name in absent])
     is_own = form is formats.OWN or (not names.is_table and names.has("user time"))
     return Mapping(tuple(found.items()), form.title, form, bool(ambiguity), "user" in found and not is_own, doubt)
+
+
+def message_chooser(settings: Settings) -> Chooser:
+    """It remembers its answers, since most messages are like the one before."""
+
+    def choose(names: Names) -> Mapping:
+        if sum(map(len, names.all)) > _LONGEST_REMEMBERED:
+            return choose_mapping(names, settings)
+        return _remembered(tuple(names.all), tuple(settings.columns.items()), settings.format)
+
+    return choose
+
+
+@lru_cache(1024)
+def _remembered(keys: tuple[str, ...], columns: tuple[tuple[str, str], ...], form: str | None) -> Mapping:
+    return choose_mapping(Names(keys, is_table=False), Settings(columns=dict(columns), format=form))
 
 
 def single(name: str) -> Alternatives:

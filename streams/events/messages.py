@@ -1,17 +1,18 @@
 """Events and records as JSON, one a message."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from state.columns import TYPE_NAMES, numbers_of
+from streams.events.columnar import BYTES
 from streams.events.fields import to_events
-from streams.events.mapping import choose_mapping
+from streams.events.mapping import message_chooser
+from streams.events.records import Headers
 from streams.events.schema import FIELDS, Decoded
-from streams.events.unpacking import Headers, message_fields
+from streams.events.unpacking import message_fields
 from streams.settings import Settings
 
 
@@ -23,7 +24,7 @@ def decode_messages(
     headers: Sequence[Headers] = (),
 ) -> Decoded:
     """A message gives one rejection, or events and skips: an event for each of its items, all with its position."""
-    fields = message_fields(values, partial(choose_mapping, settings=settings), headers)
+    fields = message_fields(pa.array(values, BYTES), message_chooser(settings), headers)
     of_rows = np.array(positions, np.int64)[numbers_of(fields["record"])]
     return to_events(fields.append_column("position", pa.array(of_rows)), default_type, settings)
 

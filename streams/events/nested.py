@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from state.columns import TEXT, numbers_of
+from streams.events.columnar import has_fractions, parse_alike
 from streams.events.paths import EACH, Where
 
 # Numbers with a fraction stay the text that was sent, so that no id passes through a float.
@@ -36,13 +37,18 @@ def cursor_at(values: list[Any] | pa.Array) -> Cursor:
     return Cursor(values, np.arange(len(values)))
 
 
-def opened(cursor: Cursor) -> Cursor:
+def opened(cursor: Cursor, exact_keys: set[str]) -> Cursor:
     """Ready for `step`. A text may hold JSON, as a cell of a CSV file does."""
     values = cursor.values
     if not isinstance(values, list):
         if pa.types.is_nested(values.type):
             return cursor
-        values = as_text(values)[0].to_pylist()
+        texts = as_text(values)[0]
+        objects = parse_alike(texts.drop_null())
+        if objects is not None and not has_fractions(objects, exact_keys):
+            is_given = numbers_of(texts.is_valid())
+            return cursor._replace(values=objects.take(pa.array(is_given.cumsum() - 1, mask=~is_given)))
+        values = texts.to_pylist()
     if str not in set(map(type, values)):
         return cursor._replace(values=values)
     values = [_parsed(value) if type(value) is str else value for value in values]
@@ -96,7 +102,7 @@ def _elements(values: list[Any] | pa.Array) -> tuple[Slots, list[Any] | pa.Array
         lengths = np.fromiter(map(len, lists), np.int64, len(lists))
         return np.repeat(np.arange(len(lists)), lengths), list(chain.from_iterable(lists))
     if not isinstance(values, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray) or pa.types.is_map(values.type):
-        return np.arange(len(values)), values
+        return np.flatnonzero(numbers_of(values.is_valid())), values.drop_null()
     return np.repeat(np.arange(len(values)), numbers_of(pc.list_value_length(values).fill_null(0))), values.flatten()
 
 
@@ -128,6 +134,8 @@ def _arrow_as_text(values: pa.Array) -> tuple[pa.Array, Slots]:
         whole = pc.if_else(is_whole, numbers, None).cast(pa.int64()).cast(TEXT)
         others = pc.if_else(pc.or_(is_whole, pc.is_nan(numbers)), None, values).cast(TEXT)
         return pc.coalesce(whole, others), NO_SLOTS
+    if pa.types.is_boolean(values.type):
+        return pc.utf8_capitalize(values.cast(TEXT)), np.flatnonzero(numbers_of(values.is_valid()))
     try:
         return values.cast(TEXT), NO_SLOTS
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

@@ -38,7 +38,7 @@ def pick_fields(column: Column, size: int, mapping: Mapping) -> pa.Table:
 
 class _Picker:
     def __init__(self, column: Column, size: int, mapping: Mapping) -> None:
-        self._column, self._size, self._no_value = column, size, mapping.format.no_value
+        self._column, self._size, self._mapping = column, size, mapping
         self._cursors: dict[Path, Cursor] = {}
         self._opened: dict[Path, Cursor] = {}
         self.reasons: dict[int, str] = {}
@@ -83,7 +83,7 @@ class _Picker:
                 self._cursors[path] = cursor_at(self._column(str(path[0])))
             else:
                 if path[:-1] not in self._opened:
-                    self._opened[path[:-1]] = opened(self._cursor(path[:-1]))
+                    self._opened[path[:-1]] = opened(self._cursor(path[:-1]), self._mapping.exact_keys)
                 self._cursors[path] = step(self._opened[path[:-1]], path[-1])
         return self._cursors[path]
 
@@ -91,20 +91,27 @@ class _Picker:
         """A text for each row, and the rows where there is something else."""
         cursor, rows = self._cursor(path), len(self.records)
         texts, odd = as_text(cursor.values)
-        if self._no_value:
-            texts = pc.if_else(pc.equal(texts, self._no_value), None, texts)
+        if no_value := self._mapping.format.no_value:
+            texts = pc.if_else(pc.equal(texts, no_value), None, texts)
         spoiled = np.r_[cursor.spoiled, cursor.slots[odd]] if len(odd) or len(cursor.spoiled) else NO_SLOTS
         if not all(isinstance(way, str) for way in path):
-            slots, first = np.unique(cursor.slots, return_index=True)
-            places = np.full(rows if EACH in path else self._size, -1)
-            places[slots] = first
-            texts = texts.take(pa.array(places, mask=places < 0))
+            texts = _first_in_each(rows if EACH in path else self._size, cursor.slots, texts)
         if EACH in path or rows == self._size:
             return texts, spoiled
         # One long text must not be copied for each of many items. What is cut here is still too long.
         if (pc.max(pc.binary_length(texts)).as_py() or 0) > MAX_ID_BYTES:
             texts = pc.utf8_slice_codeunits(texts, 0, MAX_ID_BYTES + 1)
         return texts.take(pa.array(self.records, mask=self._has_too_many)), np.searchsorted(self.records, spoiled)
+
+
+def _first_in_each(size: int, slots: Slots, texts: pa.Array) -> pa.Array:
+    """The slots ascend."""
+    first = np.flatnonzero(np.diff(slots, prepend=-1))
+    if len(first) == len(slots) == size:
+        return texts
+    places = np.full(size, -1)
+    places[slots[first]] = first
+    return texts.take(pa.array(places, mask=places < 0))
 
 
 def _one_id(parts: tuple[pa.Array, ...]) -> pa.Array:

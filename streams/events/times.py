@@ -15,7 +15,7 @@ from streams.settings import DAY_US
 
 TIME = pa.timestamp("us", "UTC")
 _EPOCH_UNITS_US = {10: 1_000_000, 13: 1000, 16: 1}  # by the number of digits
-_ISO_LOCAL = re.compile(r"[\d-]{10}[ T][\d:.]+")
+_ISO_LOCAL = re.compile(r"[\d-]{10}([ T][\d:.]+)?")
 _YEAR_10000_US = 253_402_300_800_000_000
 
 
@@ -58,6 +58,14 @@ def local_day(time_us: int, timezone: str) -> int:
     return int(local_times(np.array([max(time_us, 0)]), timezone)[0] // DAY_US)
 
 
+def _from_local(times: pa.Array, timezone: str) -> pa.Array:
+    if timezone == "UTC":
+        return times
+    import polars as pl
+
+    return pl.Series(times).dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null").to_arrow()
+
+
 def _all_alike(texts: pa.Array, timezone: str) -> pa.Array | None:
     """Arrow reads the commonest spellings several times faster than Polars, but only if it can read them all."""
     # Failing on every row is slow, so the first one chooses the spelling.
@@ -70,7 +78,8 @@ def _all_alike(texts: pa.Array, timezone: str) -> pa.Array | None:
         if first.endswith(" UTC"):
             texts, first = pc.replace_substring(texts, " UTC", "Z"), first.replace(" UTC", "Z")
         is_local = bool(_ISO_LOCAL.fullmatch(first))
-        if (shortest or 0) >= len("2014-04-01T03:02:21Z") - is_local and (timezone == "UTC" or not is_local):
+        # Arrow would also take a time that is cut off after its hour.
+        if (shortest or 0) >= len("2014-04-01T03:02:21Z") - is_local or shortest == longest == len("2014-04-01"):
             pa.array([first]).cast(kind := pa.timestamp("us") if is_local else TIME)
-            return texts.cast(kind).view(pa.int64())
+            return (_from_local(texts.cast(kind), timezone) if is_local else texts.cast(kind)).view(pa.int64())
     return None

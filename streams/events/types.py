@@ -18,8 +18,7 @@ _ALIASES = {
 
 
 def type_codes(settings: Settings) -> dict[str, int]:
-    meanings = {plain_type(alias): name for name, aliases in _ALIASES.items() for alias in aliases.split()}
-    meanings |= {plain_type(alias): name for alias, name in settings.types.items()}
+    meanings = _MEANINGS | {plain_type(alias): name for alias, name in settings.types.items()}
     return {alias: TYPE_NAMES.index(name) for alias, name in meanings.items() if name != "skip"}
 
 
@@ -39,3 +38,6 @@ def plain_type(name: str) -> str:
     True
     """
     return "".join(name.lower().replace("_", "").replace("-", "").split())
+
+
+_MEANINGS = {plain_type(alias): name for name, aliases in _ALIASES.items() for alias in aliases.split()}

@@ -1,133 +1,108 @@
 """From the bytes of messages, or of the lines of a file, to the text of their fields."""
 
-import re
-from base64 import b64decode
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import pairwise, repeat
-from operator import itemgetter, length_hint
-from typing import Any
+from functools import partial
+from itertools import chain, compress, pairwise, repeat
+from operator import itemgetter
 
-import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from state.columns import TEXT, numbers_of
-from streams.events.formats import SNOWPLOW_PLACES, SNOWPLOW_WIDTH
+from streams.events.columnar import has_fractions, parse_alike, text_cells
+from streams.events.formats import ENVELOPE_MARK, ENVELOPE_NAMES, SNOWPLOW_PLACES, SNOWPLOW_WIDTH
 from streams.events.mapping import Chooser, Mapping
 from streams.events.names import Names
-from streams.events.nested import UNREADABLE, parse_json
 from streams.events.picking import pick_fields
-from streams.events.schema import MAX_DEPTH, MAX_RECORD_BYTES
+from streams.events.records import Headers, Record, out_of_envelope, parse_records, with_attributes
+from streams.events.schema import MAX_RECORD_BYTES
 
-Record = dict[str, Any]
-Headers = Sequence[tuple[str, bytes | None]]
-
-_parse_record = msgspec.json.Decoder(Record, float_hook=str).decode
-_REGISTRY_PREFIX_BYTES = 5
 # Parsed JSON takes many times the memory of its text.
-_BYTES_AT_ONCE = 1 << 20
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_DEEPER_BY = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
-_snowplow_cells = itemgetter(*(place - 1 for place in SNOWPLOW_PLACES.values()))
+_BYTES_AT_ONCE = 1 << 22
+_MOST_SHAPES = 32
 
 
-def message_fields(values: Sequence[bytes | None], choose: Chooser, headers: Sequence[Headers] = ()) -> pa.Table:
+def message_fields(values: pa.Array, choose: Chooser, headers: Sequence[Headers] = ()) -> pa.Table:
     """As from `pick_fields`. Each message is recognised by its own keys, so no batch boundary changes its reading."""
-    sizes = np.fromiter(map(length_hint, values), np.int64, len(values))
+    sizes = numbers_of(pc.binary_length(values).fill_null(0))
     ends = np.flatnonzero(np.diff(np.cumsum(sizes) // _BYTES_AT_ONCE)) + 1
-    tables, mappings = [], dict[tuple[str, ...], Mapping]()
+    if "ce_specversion" not in map(itemgetter(0), chain.from_iterable(headers)):
+        headers = ()
+    tables = []
     for start, end in pairwise([0, *ends.tolist(), len(values)]):
-        reasons: dict[int, str] = {}
-        records = _parse(_within_limits(list(values[start:end]), sizes[start:end], reasons), reasons)
-        if any(headers[start:end]):
-            records = list(map(_with_attributes, records, headers[start:end]))
-        for mapping, places in _by_mapping(records, choose, mappings):
-            places = np.setdiff1d(places, list(reasons), assume_unique=True) if reasons else places
-            tables.append(_picked(records, places, mapping, start))
-        if reasons:
-            bad = {"record": start + np.array(list(reasons)), "reason": pa.array(reasons.values(), TEXT)}
-            tables.append(pa.table(bad))
-    fields = pa.concat_tables(tables or [pa.table({"record": sizes})], promote_options="default")
-    return fields.sort_by("record") if (np.diff(numbers_of(fields["record"])) < 0).any() else fields
+        part = values[start:end]
+        fields = None if headers or sizes[start:end].max(initial=0) > MAX_RECORD_BYTES else _all_at_once(part, choose)
+        if fields is None:
+            fields = _one_by_one(part, sizes[start:end], choose, headers[start:end])
+        tables.append(_renumbered(fields, np.arange(start, end)) if start else fields)
+    return pa.concat_tables(tables, promote_options="default")
 
 
-def _within_limits(values: list[Any], sizes: np.ndarray, reasons: dict[int, str]) -> list[Any]:
-    for index in np.flatnonzero(sizes > 2 * MAX_DEPTH).tolist():
-        if sizes[index] > MAX_RECORD_BYTES or _is_too_deep(values[index]):
-            reasons[index], values[index] = "too_large" if sizes[index] > MAX_RECORD_BYTES else "too_deep", b"{}"
-    return values
+def _all_at_once(values: pa.Array, choose: Chooser) -> pa.Table | None:
+    if (rows := text_cells(values, SNOWPLOW_WIDTH)) is not None:
+        mapping = choose(Names(tuple(SNOWPLOW_PLACES), is_table=False))
+        return pick_fields(lambda name: pc.list_element(rows, SNOWPLOW_PLACES[name] - 1), len(values), mapping)
+    if (objects := parse_alike(values)) is None:
+        return None
+    columns = _members(objects)
+    if ENVELOPE_MARK in columns:
+        data, columns = columns.get("data"), {ENVELOPE_NAMES.get(key, key): column for key, column in columns.items()}
+        if not isinstance(data, pa.StructArray) or columns[ENVELOPE_MARK].null_count or _members(data).keys() & columns:
+            return None
+        columns |= _members(data)
+    mapping = choose(Names(tuple(columns), is_table=False))
+    if has_fractions(objects, mapping.exact_keys) or not _suits_every_row(mapping, columns, choose):
+        return None
+    return pick_fields(columns.__getitem__, len(values), mapping)
 
 
-def _is_too_deep(value: bytes) -> bool:
-    if value.count(b"{") + value.count(b"[") <= MAX_DEPTH or value.count(b"\t") == SNOWPLOW_WIDTH - 1:
+def _members(objects: pa.StructArray) -> dict[str, pa.Array]:
+    return dict(zip(objects.type.names, objects.flatten(), strict=True))
+
+
+def _suits_every_row(mapping: Mapping, columns: dict[str, pa.Array], choose: Chooser) -> bool:
+    """Columns do not tell a missing key from a null, so the mapping has to be right for both."""
+    varying = {key: column for key, column in columns.items() if 0 < column.null_count < len(column)}
+    always = [key for key, column in columns.items() if not column.null_count]
+    if len(varying) > 62:
         return False
-    return bool(_DEEPER_BY[np.frombuffer(_STRING.sub(b"", value), np.uint8)].cumsum().max(initial=0) > MAX_DEPTH)
+    bits = (numbers_of(column.is_valid()).astype(np.int64) << place for place, column in enumerate(varying.values()))
+    patterns = pc.unique(np.atleast_1d(sum(bits))).to_pylist()
+    shapes = ((*always, *compress(varying, (pattern >> bit & 1 for bit in range(62)))) for pattern in patterns)
+    return len(patterns) <= _MOST_SHAPES and all(
+        mapping.agrees_with(choose(Names(shape, is_table=False)), set(shape)) for shape in shapes
+    )
 
 
-def _parse(values: list[Any], reasons: dict[int, str]) -> list[Record]:
-    """Python code runs only for the messages that fail: `extend` keeps what it had taken before the error."""
-    records: list[Record] = []
-    remaining = iter(values)
-    while len(records) < len(values):
-        try:
-            records.extend(map(_parse_record, remaining))
-        except UNREADABLE:
-            found = _not_plain_json(values[len(records)] or b"")
-            if isinstance(found, str):
-                reasons[len(records)], found = found, {}
-            records.append(found)
-    return records
+def _one_by_one(values: pa.Array, sizes: np.ndarray, choose: Chooser, headers: Sequence[Headers]) -> pa.Table:
+    records, reasons = parse_records(values.to_numpy(zero_copy_only=False).tolist(), sizes)
+    if headers:
+        records = list(map(with_attributes, records, headers))
+    if any(map(dict.__contains__, records, repeat(ENVELOPE_MARK))):
+        records = list(map(out_of_envelope, records))
+    tables = []
+    for mapping, places in _by_mapping(records, choose):
+        places = np.setdiff1d(places, list(reasons), assume_unique=True) if reasons else places
+        chosen = records if len(places) == len(records) else list(map(records.__getitem__, places.tolist()))
+        tables.append(_renumbered(pick_fields(partial(_column, chosen), len(chosen), mapping), places))
+    if reasons or not tables:
+        tables.append(pa.table({"record": pa.array(reasons, pa.int64()), "reason": pa.array(reasons.values(), TEXT)}))
+    return pa.concat_tables(tables, promote_options="default").sort_by("record") if tables[1:] else tables[0]
 
 
-def _not_plain_json(value: bytes) -> Record | str:
-    """A record, or the reason why there is none."""
-    from_registry = len(value) > _REGISTRY_PREFIX_BYTES and value[0] == 0
-    with suppress(*UNREADABLE):
-        if from_registry:
-            return _parse_record(value[_REGISTRY_PREFIX_BYTES:])
-        if len(cells := value.decode().split("\t", SNOWPLOW_WIDTH)) == SNOWPLOW_WIDTH:
-            return dict(zip(SNOWPLOW_PLACES, _snowplow_cells(cells), strict=True))
-        return _parse_record(value.removeprefix("\ufeff".encode()))
-    return "avro" if from_registry else "bad_json"
-
-
-def _with_attributes(record: Record, headers: Headers) -> Record:
-    """In CloudEvents' binary mode, the envelope is in the message's headers."""
-    return {key: value.decode(errors="replace") for key, value in headers if value and key.startswith("ce_")} | record
-
-
-def _out_of_envelope(envelope: Record) -> Record:
-    """A CloudEvent's data, over its attributes. The envelope's time and type count only if the data has none."""
-    data = envelope.get("data")
-    with suppress(*UNREADABLE):
-        if type(data) is not dict:
-            data = parse_json(data or b64decode(envelope.pop("data_base64", "")))
-    for name in ("id", "time", "type"):
-        envelope[f"ce_{name}"] = envelope.pop(name, None)
-    return envelope | data if type(data) is dict else envelope
-
-
-def _by_mapping(
-    records: list[Record], choose: Chooser, known: dict[tuple[str, ...], Mapping]
-) -> Iterator[tuple[Mapping, np.ndarray]]:
+def _by_mapping(records: list[Record], choose: Chooser) -> Iterator[tuple[Mapping, np.ndarray]]:
     shapes = list(map(tuple, records))
-    distinct = dict.fromkeys(shapes)
-    if any("specversion" in shape for shape in distinct):
-        records[:] = [_out_of_envelope(record) if "specversion" in record else record for record in records]
-        distinct = dict.fromkeys(shapes := list(map(tuple, records)))
-    known |= {shape: choose(Names(shape, is_table=False)) for shape in distinct if shape not in known}
     numbers: dict[Mapping, int] = {}
-    number_of = {shape: numbers.setdefault(known[shape], len(numbers)) for shape in distinct}
-    if len(numbers) == 1:
-        yield next(iter(numbers)), np.arange(len(records))
-        return
-    of_record = np.fromiter(map(number_of.__getitem__, shapes), np.int64, len(shapes))
-    for mapping, number in numbers.items():
-        yield mapping, np.flatnonzero(of_record == number)
+    mappings = {shape: choose(Names(shape, is_table=False)) for shape in dict.fromkeys(shapes)}
+    number_of = {shape: numbers.setdefault(mapping, len(numbers)) for shape, mapping in mappings.items()}
+    of_record = np.fromiter(map(number_of.__getitem__, shapes) if len(numbers) > 1 else repeat(0), int, len(shapes))
+    return ((mapping, np.flatnonzero(of_record == number)) for mapping, number in numbers.items())
 
 
-def _picked(records: list[Record], places: np.ndarray, mapping: Mapping, start: int) -> pa.Table:
-    chosen = records if len(places) == len(records) else list(map(records.__getitem__, places.tolist()))
-    fields = pick_fields(lambda key: list(map(dict.get, chosen, repeat(key))), len(chosen), mapping)
-    return fields.drop_columns("record").append_column("record", pa.array(start + places[numbers_of(fields["record"])]))
+def _column(records: list[Record], key: str) -> list[object]:
+    return list(map(dict.get, records, repeat(key)))
+
+
+def _renumbered(fields: pa.Table, numbers: np.ndarray) -> pa.Table:
+    return fields.drop_columns("record").append_column("record", [numbers[numbers_of(fields["record"])]])

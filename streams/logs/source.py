@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 
 from state.columns import TEXT, numbers_of, one_chunk
 from streams.errors import InputError
+from streams.events.columnar import BYTES
 from streams.events.formats import SNOWPLOW_WIDTH
 from streams.events.mapping import Chooser, Mapping
 from streams.events.names import Names
@@ -106,10 +107,10 @@ class Source:
 
     def _parse_messages(self, block: bytes, first_line: int) -> Piece:
         lines = split_lines(block, first_line)
-        texts = pc.ascii_trim(lines["raw"], " \n\x1a\x1e")
-        is_filled = pc.not_equal(pc.ascii_trim(texts, "\t"), "")
-        lines, values = lines.filter(is_filled), texts.filter(is_filled).cast(pa.large_binary()).to_pylist()
-        fields = message_fields(values, self._noting_choice)
+        texts = pc.ascii_trim(one_chunk(lines["raw"]), " \n\x1a\x1e")
+        if (is_filled := pc.greater(pc.binary_length(texts), 0)).false_count:
+            lines, texts = lines.filter(is_filled), texts.filter(is_filled)
+        fields = message_fields(texts.view(BYTES), self._noting_choice)
         if "reason" in fields.column_names:
             is_undecoded = pc.match_substring(lines["raw"], ESCAPED_BYTE).take(fields["record"])
             reasons = pc.if_else(pc.and_(is_undecoded, fields["reason"].is_valid()), "bad_encoding", fields["reason"])
