@@ -75,10 +75,11 @@ event_options = group_of(
     ),
     setting("--format", type=click.Choice(list(FORMATS), case_sensitive=False), help="If it is not recognised."),
 )
+encoding_option = setting("--encoding", type=Parsed(_encoding), default="utf-8", help="The encoding of the files.")
 log_options = group_of(
     click.argument("files", nargs=-1, type=_LOGS, callback=expand),
     click.option("--buys", multiple=True, type=_LOGS, callback=expand, help="Logs whose rows are buys by default."),
     click.option("--unrelated-buys", is_flag=True, help="Go on although no buy is in a session that has a click."),
-    setting("--encoding", type=Parsed(_encoding), default="utf-8", help="The encoding of the files."),
+    encoding_option,
     setting("--time-format", metavar="FORMAT", help="A strftime format for their times, such as '%d/%m/%Y %H:%M'."),
 )

@@ -1,7 +1,9 @@
 """From the text of fields to events. Files and messages both come through here."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +14,14 @@ from state.columns import BUY, TEXT, numbers_of, one_chunk
 from streams.events.formats import MAPPED_FIELDS
 from streams.events.numbers import parse_numbers
 from streams.events.schema import EVENTS, MAX_ID_BYTES, USER_IS_ENOUGH, USER_PREFIX, Decoded
-from streams.events.times import parse_times
+from streams.events.times import YEAR_10000_US, parse_times
 from streams.events.types import SKIP, parse_types
 from streams.settings import Settings
 
 CANCELLATION = "(cancellation)"
 
 _CANCELLED = SKIP - 1
-_YEAR_1980_US, _YEAR_9999_US = 315_532_800_000_000, 253_370_764_800_000_000
+_YEAR_1980_US = 315_532_800_000_000
 _LONGEST_OFFSET_MS = 1e12
 _LONGEST_SKIPPED_NAME = 100
 _NO_PROBLEMS = pa.schema({"position": pa.int64(), "reason": TEXT}).empty_table()
@@ -45,17 +47,17 @@ def to_events(fields: pa.Table, default_type: int, settings: Settings, time_form
     typed = columns | numbers | {"session": sessions, "time": times_us, "type": types}
     events = pa.Table.from_arrays([typed[name] for name in EVENTS.names], schema=EVENTS)
 
-    ids = [texts for texts in (sessions, *map(columns.__getitem__, _OTHER_IDS)) if texts.null_count < len(fields)]
+    ids = [sessions, *(given[name] for name in _OTHER_IDS if name in given)]
     faults = {
         "no_session": numbers_of(sessions.is_null()),
         "bad_time": times_us < 0,
         "early_time": times_us < _YEAR_1980_US,
-        "too_long": _in_any(ids, _is_too_long, len(fields)),
-        "rounded_id": _in_any(ids, is_rounded, len(fields)),
+        "too_long": reduce(or_, map(_is_too_long, ids)),
+        "rounded_id": reduce(or_, map(is_rounded, ids)),
     }
     unreadable = numbers_of(columns["reason"].is_valid())
     is_skipped = (types < 0) & ~unreadable
-    is_bad = unreadable | (np.logical_or.reduce(list(faults.values())) & ~is_skipped)
+    is_bad = unreadable | (reduce(or_, faults.values()) & ~is_skipped)
     if not (is_bad.any() or is_skipped.any()):
         return Decoded(events, _NO_PROBLEMS, Counter())
     positions = numbers_of(columns["position"])
@@ -78,11 +80,7 @@ def is_rounded(ids: pa.Array) -> NDArray[np.bool_]:
 
 
 def _is_too_long(ids: pa.Array) -> NDArray[np.bool_]:
-    return numbers_of(pc.binary_length(ids).fill_null(0)) > MAX_ID_BYTES
-
-
-def _in_any(columns: list[pa.Array], test: Callable[[pa.Array], NDArray[np.bool_]], size: int) -> NDArray[np.bool_]:
-    return np.asarray(np.logical_or.reduce([np.zeros(size, np.bool_), *map(test, columns)]))
+    return numbers_of(pc.binary_length(ids)) > MAX_ID_BYTES
 
 
 def _sessions(columns: dict[str, pa.Array], types: NDArray[np.int8], any_type: pa.Array | None) -> pa.Array:
@@ -99,8 +97,9 @@ def _times(texts: pa.Array, offsets: pa.Array | None, timezone: str, forms: Sequ
     if offsets is not None:
         offsets_ms = np.where(numbers_of(offsets.is_null()), 0, numbers_of(parse_numbers(offsets)))
         is_readable = (times_us >= 0) & (np.abs(offsets_ms) < _LONGEST_OFFSET_MS)
-        times_us = np.where(is_readable, times_us + (np.where(is_readable, offsets_ms, 0) * 1000).astype(np.int64), -1)
-    return np.where(times_us < _YEAR_9999_US, times_us, -1)
+        times_us += (np.where(is_readable, offsets_ms, 0) * 1000).astype(np.int64)
+        times_us[~is_readable | (times_us >= YEAR_10000_US)] = -1
+    return times_us
 
 
 def _count_records(names: pa.Array, positions: NDArray[np.int64]) -> Counter[str]:

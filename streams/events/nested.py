@@ -72,8 +72,9 @@ def step(cursor: Cursor, way: str | Where) -> Cursor:
 def as_text(values: list[Any] | pa.Array) -> tuple[pa.Array, Slots]:
     """Null if empty. Also the places of objects, lists and booleans, which cannot be ids."""
     texts, odd = _json_as_text(values) if isinstance(values, list) else _arrow_as_text(values)
-    is_empty = pc.equal(pc.binary_length(texts), 0)
-    return pc.if_else(is_empty, None, texts) if is_empty.true_count else texts, odd
+    if pc.min(pc.binary_length(texts)).as_py() == 0:
+        texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    return texts, odd
 
 
 def _parsed(text: str) -> Any:

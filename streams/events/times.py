@@ -16,7 +16,7 @@ from streams.settings import DAY_US
 TIME = pa.timestamp("us", "UTC")
 _EPOCH_UNITS_US = {10: 1_000_000, 13: 1000, 16: 1}  # by the number of digits
 _ISO_LOCAL = re.compile(r"[\d-]{10}([ T][\d:.]+)?")
-_YEAR_10000_US = 253_402_300_800_000_000
+YEAR_10000_US = 253_402_300_800_000_000
 
 
 def parse_times(texts: pa.Array, timezone: str, time_formats: Sequence[str] = ()) -> NDArray[np.int64]:
@@ -34,7 +34,7 @@ def parse_times(texts: pa.Array, timezone: str, time_formats: Sequence[str] = ()
 
         times = parse_spellings(pl.Series(texts), timezone, time_formats).to_arrow()
     times_us = numbers_of(times.fill_null(-1))
-    times_us[times_us >= _YEAR_10000_US] = -1
+    times_us[times_us >= YEAR_10000_US] = -1
     return times_us
 
 
