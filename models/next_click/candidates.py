@@ -10,12 +10,16 @@ from models.next_click.graph import AHEAD, DEPARTURES, FRESH_CLICKS, NEAR, NEARN
 HISTORY = 32  # the latest clicks of a session that count
 NO_ITEM = -1
 _SOURCES, _FADING = 6, 0.7  # the latest items whose links are followed, and what each counts for against the next
-_BRIDGES, _BRIDGED_SHARE = 8, 0.01  # the strongest candidates, whose links are followed too if they have this share
-_UNSEEN_DEPARTURES = 2  # added to an item's, so that a single link is no certainty
+_BRIDGES, _BRIDGED_SHARE = 10, 0.005  # the strongest candidates, whose links are followed too if they have this share
+_AHEAD, _POPULARITY, _RETURNING = 0.6, 0.1, 0.1  # what these count for in choosing the candidates
+_UNSEEN_DEPARTURES = 3  # added to an item's, so that a single link is no certainty
 
-# Shares of the links of the last item, of the one before, of all sources and of the bridges; a blend of those; how
-# many sources link to the candidate; its place among the session's items, from the latest; and its clicks there.
-LAST_AHEAD, LAST_NEAR, BEFORE_AHEAD, ALL_NEAR, BRIDGED, BLEND, SUPPORT, RECENCY, TIMES = range(9)
+# A candidate's evidence.
+LAST_AHEAD, LAST_NEAR, BEFORE_NEAR = range(3)  # its shares of the last item's links, and of the previous item's
+ALL_NEAR, MASS = 3, 4  # over all sources, the sums of its shares and of its links' weights
+BRIDGED = 5  # the sum of the roots of its paths over bridges, so that several weak paths outweigh a strong one
+BLEND = 6  # of its shares, its paths and its popularity
+RECENCY, TIMES = 7, 8  # its place among the session's items, from the latest, and its clicks there
 _PRIORITY, _KINDS = 9, 10
 # Of a session: its items before the last, its clicks an item beyond the first, and its last item's departures.
 BREADTH, CIRCLING, EXPERIENCE = range(3)
@@ -91,9 +95,9 @@ def _gather(graph: Graph, contexts: Contexts, shelf: Shelf, pool: _Pool, found: 
             size = _bridge(graph, pool, pool.order[bridge], size)
         for index in range(len(shelf.popular)):
             place, size = _admit(pool, shelf.popular[index], size)
-            evidence[place, _PRIORITY] += 0.1 * shelf.shares[index]
-        for place in range(seen):
-            evidence[place, _PRIORITY] += 0.1 / (1 + place)
+            evidence[place, BLEND] += _POPULARITY * shelf.shares[index]
+        for place in range(size):
+            evidence[place, _PRIORITY] = evidence[place, BLEND] + (_RETURNING / (1 + place) if place < seen else 0)
         for rank in range(_strongest(pool, zero, size, found.items.shape[1], shelf.is_hidden)):
             found.items[session, rank] = pool.items[pool.order[rank]]
             for kind in range(_PRIORITY):
@@ -107,26 +111,27 @@ def _follow(graph: Graph, pool: _Pool, source: int, fading: float, size: int) ->
     for slot in range(graph.sizes[item]):
         place, size = _admit(pool, graph.neighbours[item, slot], size)
         near, ahead = graph.weights[item, slot, NEAR] * near_unit, graph.weights[item, slot, AHEAD] * ahead_unit
-        evidence[place, BLEND] += fading * (near + 0.6 * ahead)
+        evidence[place, BLEND] += fading * (near + _AHEAD * ahead)
         evidence[place, _PRIORITY] = evidence[place, BLEND]
         evidence[place, ALL_NEAR] += near
-        evidence[place, SUPPORT] += 1
+        evidence[place, MASS] += graph.weights[item, slot, NEAR]
         if source == 0:
             evidence[place, LAST_AHEAD], evidence[place, LAST_NEAR] = ahead, near
         elif source == 1:
-            evidence[place, BEFORE_AHEAD] = ahead
+            evidence[place, BEFORE_NEAR] = near
     return size
 
 
 @subkernel
 def _bridge(graph: Graph, pool: _Pool, bridge: int, size: int) -> int:
-    item, near_unit = pool.items[bridge], _near_unit(graph, pool.items[bridge])
+    item, strength = pool.items[bridge], pool.evidence[bridge, _PRIORITY]
+    near_unit = _near_unit(graph, item)
     for slot in range(graph.sizes[item]):
         near = graph.weights[item, slot, NEAR] * near_unit
         if near >= _BRIDGED_SHARE:
             place, size = _admit(pool, graph.neighbours[item, slot], size)
-            pool.evidence[place, BRIDGED] += near * pool.evidence[bridge, BLEND]
-            pool.evidence[place, _PRIORITY] += near * pool.evidence[bridge, BLEND]
+            pool.evidence[place, BRIDGED] += np.sqrt(near * strength)
+            pool.evidence[place, BLEND] += near * strength
     return size
 
 

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from models.kernels import Array, kernel, subkernel
+from models.next_click.prefetch import prefetch_row
 
 ROW_SIZE = 64
 # A full row drops several of its weakest links at once, so that a newcomer has time to be seen again.
 _KEPT_OF_FULL_ROW = 52
 _REACH = 3  # clicks further apart than this are no pair
 _BACKWARD = 0.6  # what a pair counts for when it came in the other order
-_SLOW, _FAST = 0.93, 0.6  # what an ageing leaves of a count
+_LOOKAHEAD = 4  # clicks; rows are scattered, and waiting for each would take much of the time
+_SLOW, _FAST = 0.95, 0.7  # what an ageing leaves of a count
 
 # An item's counts, of which the fresh one decays fast. An arrival is a click that came from another item, and a
 # departure one that led to another. A repeat leads straight to the same item, and a return does so by a detour.
@@ -62,7 +64,9 @@ def _count(graph: Graph, sessions: Sessions, strengths: Array) -> None:
     for session in range(len(sessions.ends_us)):
         start, end = sessions.offsets[session], sessions.offsets[session + 1]
         for place in range(start, end):
-            item = clicks[place]
+            item, coming = clicks[place], clicks[min(place + _LOOKAHEAD, len(clicks) - 1)]
+            prefetch_row(graph.neighbours, coming)
+            prefetch_row(graph.weights, coming)
             graph.seen_us[item] = max(graph.seen_us[item], sessions.ends_us[session])
             counts[item, CLICKS] += 1
             counts[item, FRESH_CLICKS] += 1
@@ -84,9 +88,11 @@ def _count(graph: Graph, sessions: Sessions, strengths: Array) -> None:
 
 @subkernel
 def _slot_for(graph: Graph, item: int, other: int, strengths: Array) -> int:
-    for slot in range(graph.sizes[item]):
-        if graph.neighbours[item, slot] == other:
-            return slot
+    found = np.int32(ROW_SIZE)
+    for slot in range(ROW_SIZE):  # all of them, which compiles to a few vector instructions
+        found = min(found, np.int32(slot if graph.neighbours[item, slot] == other else ROW_SIZE))
+    if found < graph.sizes[item]:
+        return int(found)
     slot = graph.sizes[item] if graph.sizes[item] < ROW_SIZE else _drop_weakest(graph, item, strengths)
     graph.sizes[item], graph.neighbours[item, slot] = slot + 1, other
     graph.weights[item, slot, NEAR] = graph.weights[item, slot, AHEAD] = 0
