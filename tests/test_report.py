@@ -116,7 +116,7 @@ def test_a_workers_shards_add_up_to_the_whole_while_it_writes():
     pages = {state: Page(state) for state in ("first", "second")}
     for step, total in (("Items in a session", 102), ("With another item", 102), ("With a list", 1)):
         assert sum(int(page.row(step)[0]) for page in pages.values()) == total
-    (other,) = (state for state, page in pages.items() if "lists the 5 with 6 or more" not in page.text)
+    (other,) = (state for state, page in pages.items() if "passes the 5 with 6 or more" not in page.text)
     assert "Another worker holds x" in refusal("report", "--state", other, "--out", "page.html", "--item", "x")
 
 

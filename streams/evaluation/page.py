@@ -131,5 +131,6 @@ def _axis(chart: Chart, title: str, values: list[Any]) -> dict[str, Any]:
         return axis | {"type": "category"}
     if not chart.logarithmic:
         return axis | {"rangemode": "tozero"}
-    is_wide = max(values, default=1) > 1000 * min(values, default=1)
-    return axis | {"type": "log", "dtick": 1 if is_wide else "D2", "minorloglabels": "complete"}
+    span = max(values, default=1) / (min(values, default=1) or 1)
+    ticks = "D1" if span < 10 else "D2" if span <= 1000 else 1  # every digit; 1, 2 and 5; powers of ten
+    return axis | {"type": "log", "dtick": ticks, "minorloglabels": "complete"}

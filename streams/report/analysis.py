@@ -13,8 +13,9 @@ from streams.settings import Settings
 _ENTRIES_SHOWN = 5
 _METHOD = (
     "If visitors chose independently, the numbers of sessions that an item shares with its neighbours would follow a "
-    "logarithmic series. Its list has the neighbours whose counts exceed that. The method is that of Böhm, "
-    "Geyer-Schulz, Hahsler and Jahn, Repeat-Buying Theory and Its Application for Recommender Services."
+    "logarithmic series. Its list has the neighbours whose counts exceed that: its true companions, but also "
+    "bestsellers, which meet every item often. The method is that of Böhm, Geyer-Schulz, Hahsler and Jahn, "
+    "Repeat-Buying Theory and Its Application for Recommender Services."
 )
 
 
@@ -89,6 +90,8 @@ def _lists(counted: Counted, catalogue: Catalogue) -> Table:
         "items": "Beyond chance · shared sessions",
         "suggestions": "Suggestions · source",
     }
-    title = f"{len(rows):,} of the {counted.verdicts.total():,} items with a neighbour, the most {counted.kind} first"
+    paired = counted.verdicts.total()
+    extent = "All" if len(rows) == paired else f"{len(rows):,} of the"
+    title = f"{extent} {paired:,} items with a neighbour, the most {counted.kind} first"
     note = "`clickwake recommend --all --csv` writes every list in full."
     return Table(title, rows, columns, note, prose=("item", "items", "suggestions"))

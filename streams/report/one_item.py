@@ -59,7 +59,7 @@ def _verdict(record: dict[str, Any], counts: Array, settings: Settings) -> str:
     if record["items"]:
         passed = np.count_nonzero(counts >= record["threshold"])
         sentences.append(
-            f"Cut-off {settings.cutoff} lists the {passed:,} with {record['threshold']:,} or more shared sessions."
+            f"Cut-off {settings.cutoff} passes the {passed:,} with {record['threshold']:,} or more shared sessions."
         )
     elif record["threshold"]:
         sentences.append("No list: --strict needs a series that the test accepts.")
