@@ -61,10 +61,11 @@ def read_counts(store: Store, settings: Settings, catalogue: Catalogue, chosen: 
     kinds = [counted for kind in KINDS if (counted := _items_of(store, shards, kind, chosen)).sessions]
     if not kinds:
         raise InputError(f"{store.directory} holds no closed session with an item, so there is nothing to report yet.")
+    known = {item for counted in kinds for item in counted.daily["item"].unique()}
     for item in chosen:
-        worker_prefix(store, "items", item)
-        if not any(item in counted.sessions for counted in kinds):
+        if item not in known:
             raise InputError(f"No session in {store.directory} has the item {item!r}. --item takes an id, not a title.")
+        worker_prefix(store, "items", item)
     for shard, prefix in shards.items():
         stage = load_items(store, prefix, settings, catalogue)
         for counted in kinds:
