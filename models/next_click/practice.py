@@ -13,7 +13,7 @@ BATCH = 128
 
 
 def examples_earned(clicks: int) -> int:
-    """A young shop practises on most of its clicks, and an old one on one in a thousand.
+    """The share of the clicks starts high, so that a new shop learns soon, and falls towards one in a thousand.
 
     >>> [examples_earned(clicks) for clicks in (100, 1_000_000, 100_000_000)]
     [60, 7000, 160000]
