@@ -1,15 +1,20 @@
 import json
+import re
+from collections import Counter
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from state.columns import BUY, CLICK
+from streams.events import columnar
 from streams.events.messages import decode_messages, encode_events
 from streams.events.schema import FIELDS, REASONS
 from streams.settings import Settings
-from tests.driving import DEFAULTS, NOON, Engine, events_of, table_of_events
+from tests.driving import DEFAULTS, NOON, Engine, events_of, rows_of, table_of_events
 from tests.reference import TYPES, Event
+from tests.test_formats import MESSAGES, encoded
 
 REGISTRY_PREFIX = b"\0\0\0\0\7"
 
@@ -40,6 +45,10 @@ def decode(values, default_type=CLICK, settings=DEFAULTS):
         (message(time=True), "bad_time"),
         (message(time=10**30), "bad_time"),
         (message(session=""), "no_session"),
+        (message(session=None, user="a click needs more than a user"), "no_session"),
+        (message(time=15), "early_time"),
+        (message(item="2.10381E+18"), "rounded_id"),
+        (message(event="view", event_type="buy"), "ambiguous"),
         (message(item=["a"]), "bad_field"),
         pytest.param(message(item="x" * 513), "too_long", id="long"),
         (REGISTRY_PREFIX + b"\x02s\x80\x01", "avro"),
@@ -110,3 +119,42 @@ def test_any_bytes_are_accepted_rejected_or_skipped_and_never_raise(values, time
     assert set(problems["reason"].to_pylist()) <= REASONS.keys()
     engine = Engine(rules, live=True).feed(events).restart().finish()
     assert sum(output.accepted for output in engine.outputs) + len(engine.rejected()) == len(events)
+
+
+def test_a_worker_reads_what_produce_sends_when_both_have_the_settings_for_the_files():
+    rules = Settings(columns={"session": "uid", "item": "3"}, format="taobao")
+    assert events_of(decode([message(user="u")], settings=rules).events) == [Event("s", NOON, "a", user="u")]
+
+
+def test_an_order_is_rejected_whole_if_one_of_its_products_is_bad():
+    order = json.dumps({"session": "s", "time": NOON, "items": [{"sku": "a"}, {"name": "no id"}]}).encode()
+    events, problems, _ = decode([order, message()])
+    assert (events["position"].to_pylist(), problems.to_pylist()) == ([11], [{"position": 10, "reason": "bad_field"}])
+
+
+SPECIMENS = [value for records, _, _ in MESSAGES.values() for value in encoded(records)] + [message(price=1.5)]
+DAMAGE = [b"", b"{", b"}", b"[", b'"', b"\t", b"\n", b"\xff", b"\\udc80", b"}{", b"} {", b"null", b"NaN", b"1.10"]
+VALUE = re.compile(rb'(?<=: )("[^"]*"|\d+|\{[^{}]*\}|\[[^][]*\])')
+
+
+@st.composite
+def damaged(draw, value):
+    """With bytes put in at some place, or one of its values replaced by another."""
+    if (spans := [found.span() for found in VALUE.finditer(value)]) and draw(st.booleans()):
+        (start, end), other = draw(st.sampled_from(spans)), json.dumps(draw(json_values)).encode()
+        return value[:start] + draw(st.sampled_from([other, b"null", b"1.10", b"{}", b'"{"'])) + value[end:]
+    start = draw(st.integers(0, len(value)))
+    return value[:start] + draw(st.sampled_from(DAMAGE)) + value[start + draw(st.integers(0, 2)) :]
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(SPECIMENS).flatmap(lambda value: st.tuples(st.just(value), damaged(value), damaged(value))))
+def test_a_damaged_message_of_any_format_is_accounted_for_and_reads_the_same_in_any_batch(values):
+    alone = [decode_messages([value], [position], CLICK, DEFAULTS) for position, value in enumerate(values)]
+    for events, problems, skipped in alone:
+        assert bool(len(events) or skipped) != (len(problems) == 1)
+    with patch.object(columnar, "_FEWEST_VALUES", 1):
+        together = decode_messages(values, range(3), CLICK, DEFAULTS)
+    assert together.events.to_pylist() == rows_of(decoded.events for decoded in alone)
+    assert together.problems.to_pylist() == rows_of(decoded.problems for decoded in alone)
+    assert together.skipped == sum((decoded.skipped for decoded in alone), Counter())

@@ -1,6 +1,5 @@
 """The options that say how events are read."""
 
-import codecs
 import zoneinfo
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import click
 
 from streams.cli.log_files import expand
-from streams.cli.options import Parsed, group_of, setting
+from streams.cli.options import Parsed, encoding_option, group_of, setting
 from streams.events.formats import FORMATS, MAPPED_FIELDS
 from streams.events.paths import parse_path, split_source
 
@@ -22,14 +21,6 @@ def _timezone(text: str) -> str:
     if text.lower() not in names:
         raise ValueError(f"{text!r} is not a time zone such as UTC or Europe/Berlin")
     return names[text.lower()]
-
-
-def _encoding(text: str) -> str:
-    try:
-        "".encode(text)
-        return codecs.lookup(text).name
-    except LookupError:
-        raise ValueError(f"{text!r} is not an encoding such as utf-8, cp1252 or utf-16") from None
 
 
 def _type_meaning(text: str) -> tuple[str, str]:
@@ -75,7 +66,6 @@ event_options = group_of(
     ),
     setting("--format", type=click.Choice(list(FORMATS), case_sensitive=False), help="If it is not recognised."),
 )
-encoding_option = setting("--encoding", type=Parsed(_encoding), default="utf-8", help="The encoding of the files.")
 log_options = group_of(
     click.argument("files", nargs=-1, type=_LOGS, callback=expand),
     click.option("--buys", multiple=True, type=_LOGS, callback=expand, help="Logs whose rows are buys by default."),

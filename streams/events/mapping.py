@@ -9,6 +9,7 @@ from streams.events import formats
 from streams.events.formats import FORMATS, USUAL_NAMES, Format
 from streams.events.names import Names, listed, plain
 from streams.events.paths import Alternatives
+from streams.events.schema import FIELDS
 from streams.settings import Settings
 
 _LONGEST_REMEMBERED = 4000
@@ -60,6 +61,9 @@ def choose_mapping(names: Names, settings: Settings, known: Format | None = None
     form = known or (FORMATS[settings.format] if settings.format else _recognise(names))
     sources = {name: names.resolve(source) for name, source in settings.columns.items()}
     absent = [name for name, source in settings.columns.items() if source and not sources[name]]
+    if not names.is_table and {"session", "time"} <= set(names.all) <= set(FIELDS):
+        # As from `produce`, which has applied the same settings to its files already.
+        form, sources, absent = formats.OWN, {name: sources[name] for name in sources.keys() - absent}, []
     for alternatives in sources.values():
         names.take(alternatives)
     for name, source in form.sources.items():

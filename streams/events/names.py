@@ -1,6 +1,7 @@
 """The names of a header, or the keys of a message, and which of them a field means."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -20,7 +21,7 @@ def plain(name: str) -> str:
 
 @lru_cache(4096)
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
 
 
 def listed(names: Iterable[str]) -> str:

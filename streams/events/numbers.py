@@ -12,7 +12,7 @@ def parse_numbers(texts: pa.Array) -> pa.Array:
         return pa.nulls(len(texts), pa.float64())
     with suppress(pa.ArrowInvalid):
         return _finite(texts.cast(pa.float64()))
-    bare = pc.replace_substring_regex(texts, r"[\s\p{Z}'\p{Sc}]", "")
+    bare = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), r"[\s\p{Z}'\p{Sc}]", "")
     # 1,299 is left out: its comma could be either.
     with_point = pc.replace_substring(bare, ",", "")
     with_comma = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")

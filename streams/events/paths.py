@@ -16,7 +16,7 @@ Path = tuple[str | Where, ...]
 Joined = tuple[Path, ...]
 Alternatives = tuple[Joined, ...]
 
-_PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[([^=\[\]]+=[^\[\]]+)?\])*")
+_PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[([^=\[\]]+=[^\[\]]+)?\])*\.?")
 _STEP = re.compile(r"([^.\[\]]+)|\[([^=\]]*)=?([^\]]*)\]")
 
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from state.columns import TYPE_NAMES
+from streams.events.names import plain
 from streams.settings import Settings
 
 SKIP = -1
@@ -15,10 +16,11 @@ _ALIASES = {
     "buy": "buy buys purchase purchased order orders transaction transaction_item order_completed completed_order"
     " order_placed bought",
 }
+_MEANINGS = {plain(alias): name for name, aliases in _ALIASES.items() for alias in aliases.split()}
 
 
 def type_codes(settings: Settings) -> dict[str, int]:
-    meanings = _MEANINGS | {plain_type(alias): name for alias, name in settings.types.items()}
+    meanings = _MEANINGS | {plain(alias): name for alias, name in settings.types.items()}
     return {alias: TYPE_NAMES.index(name) for alias, name in meanings.items() if name != "skip"}
 
 
@@ -26,18 +28,5 @@ def parse_types(names: pa.Array, default_type: int, settings: Settings) -> NDArr
     if names.null_count == len(names):
         return np.full(len(names), default_type, np.int8)
     codes, seen = type_codes(settings), names.dictionary_encode(null_encoding="encode")
-    meanings = [
-        default_type if name is None else codes.get(plain_type(name), SKIP) for name in seen.dictionary.to_pylist()
-    ]
+    meanings = [default_type if name is None else codes.get(plain(name), SKIP) for name in seen.dictionary.to_pylist()]
     return np.asarray(np.array(meanings, np.int8)[seen.indices.to_numpy()])
-
-
-def plain_type(name: str) -> str:
-    """
-    >>> plain_type("Add to Cart") == plain_type("add_to_cart") == plain_type("addToCart")
-    True
-    """
-    return "".join(name.lower().replace("_", "").replace("-", "").split())
-
-
-_MEANINGS = {plain_type(alias): name for name, aliases in _ALIASES.items() for alias in aliases.split()}

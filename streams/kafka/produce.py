@@ -9,11 +9,12 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from state.columns import BUY, numbers_of
+from streams.events.catalogue import encode_entries
 from streams.events.messages import encode_events
 from streams.kafka.admin import Admin
 from streams.kafka.connection import Connection
 from streams.kafka.outbox import Outbox
-from streams.kafka.topics import Topics
+from streams.kafka.topics import TopicPlan, Topics
 from streams.kafka.writer import TRANSACTION_TIMEOUT_S, open_writer
 from streams.logs.timeline import Timeline
 from streams.settings import SECOND_US
@@ -38,6 +39,16 @@ async def produce(
                         outbox.publish(topic, rows["session"], encode_events(rows))
                 await asyncio.wait_for(writer.send(outbox), TRANSACTION_TIMEOUT_S)
                 bar.update(len(events))
+
+
+async def produce_catalogue(entries: pa.Table, connection: Connection, topic: str) -> None:
+    with Admin(connection) as admin:
+        counts = admin.ensure({topic: TopicPlan(1, advised={"cleanup.policy": "compact"}, written=False)})
+    async with open_writer(connection) as writer:
+        for start in range(0, len(entries), _ROUND_EVENTS):
+            outbox, rows = Outbox(counts), entries.slice(start, _ROUND_EVENTS)
+            outbox.publish(topic, rows["item"], encode_entries(rows))
+            await asyncio.wait_for(writer.send(outbox), TRANSACTION_TIMEOUT_S)
 
 
 async def _when_due(timeline: Timeline, speed: float | None) -> AsyncIterator[pa.Table]:

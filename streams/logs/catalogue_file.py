@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from state.columns import numbers_of
 from streams.errors import InputError
-from streams.events.catalogue import CATALOGUE, choose_catalogue_mapping, to_entries
+from streams.events.catalogue import choose_catalogue_mapping, to_entries
 from streams.events.schema import REASONS
 from streams.logs.source import Piece, Source
 
@@ -24,4 +24,6 @@ def read_catalogue(path: Path, encoding: str = "utf-8") -> pa.Table:
             )
         return entries
 
-    return pa.concat_tables([CATALOGUE.empty_table(), *source.read(decode)])
+    if not (tables := list(source.read(decode))):
+        raise InputError(f"{source.name} is empty. A catalogue without items still needs its header.")
+    return pa.concat_tables(tables)

@@ -23,8 +23,8 @@ def describe(log: Log, events_shown: int) -> Iterator[str]:
     if len(log.mappings) > _MAPPINGS_SHOWN:
         yield f"  and in {len(log.mappings) - _MAPPINGS_SHOWN:,} more ways, by the keys of each line"
     if len(log.events):
-        span = pc.min_max(log.events["time"]).as_py()
-        yield from ("", f"{len(log.events):,} events from {format_time(span['min'])} to {format_time(span['max'])}")
+        first, last = map(format_time, pc.min_max(log.events["time"]).as_py().values())
+        yield from ("", f"{len(log.events):,} event{'s' * (len(log.events) > 1)} from {first} to {last}")
         yield from _table(_first_events(log.events, events_shown))
     counts = {TYPE_NAMES[entry["values"]]: entry["counts"] for entry in log.events["type"].value_counts().to_pylist()}
     used = [[name, f"{counts[name]:,}", "used"] for name in TYPE_NAMES if name in counts]

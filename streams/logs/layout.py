@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from streams.errors import InputError
@@ -37,30 +37,26 @@ Headerless = Callable[[int, Format | None], tuple[list[str], Mapping] | None]
 
 def find_layout(lines: list[str], name: str, choose: Chooser, headerless: Headerless | None) -> Layout:
     """A header may stand below a title. If nothing fits, the likeliest header says what is wrong."""
-    tables = {separator: [_cells(line, separator) for line in lines] for separator in _SEPARATORS}
     doubts: list[tuple[int, int, str]] = []
-    for number in range(len(lines)):
-        for separator, table in tables.items():
-            cells, rows = table[number], [row for row in table[number + 1 :] if any(row)]
-            filled = sum(map(bool, cells))
-            # One column is a header only if no separator splits it.
-            if not filled or (len(cells) == 1 and any(len(other[number]) > 1 for other in tables.values())):
-                continue
-            for names in _readings_of_header(cells, rows):
-                mapping = choose(Names(names, is_table=True))
-                is_data = _is_data(cells, mapping)
-                if not (mapping.doubt or is_data):
-                    return Layout(separator, names, mapping, number + 1, rows)
-                if mapping.doubt and filled > 1 and not is_data and " ".join(" ".join(cells).split()).isprintable():
-                    doubts.append((len(mapping.sources), filled, mapping.doubt))
-            # Under a header of other names, columns that look like a known format's may mean anything.
-            has_header = any(width >= filled for _, width, _ in doubts)
-            if headerless and filled > 1 and any(map(_DIGIT_FIRST.match, cells)) and not has_header:
-                rows = [cells, *rows]
-                if found := headerless(len(cells), _format_by_values(rows)):
-                    if found[1].doubt:
-                        raise InputError(f"{name} {found[1].doubt}")
-                    return Layout(separator, *found, number, rows)
+    one_short = None
+    for number, separator, cells, rows in _candidates(lines):
+        filled, width = sum(map(bool, cells)), _width(cells, rows)
+        mapping = choose(Names(names := named_by_position(cells, width), is_table=True))
+        if not _is_data(cells, mapping):
+            if not mapping.doubt:
+                return Layout(separator, names, mapping, number + 1, rows)
+            if filled > 1 and "".join("".join(cells).split()).isprintable():
+                doubts.append((len(mapping.sources), filled, mapping.doubt))
+                one_short = one_short or _with_row_names(separator, cells, number, rows, choose)
+        # Under a header of other names, columns that look like a known format's may mean anything.
+        elif headerless and filled > max((header_width for _, header_width, _ in doubts), default=1):
+            found = headerless(len(cells), _format_by_values([cells, *rows]))
+            if found and found[1].doubt:
+                raise InputError(f"{name} {found[1].doubt}")
+            if found:
+                return Layout(separator, *found, number, [cells, *rows])
+    if one_short:
+        return one_short
     if doubts:
         raise InputError(f"{name} {max(doubts, key=lambda doubt: doubt[:2])[2]}")
     start = next((line for line in lines if line.strip()), "")
@@ -86,17 +82,34 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(rows, [])]
 
 
-def _readings_of_header(cells: list[str], rows: list[list[str]]) -> list[list[str]]:
-    """Rows can be wider than their header: by separators at their ends, or by a first column that has no name."""
-    widths = sorted(map(len, rows)) or [len(cells)]
-    width = widths[len(widths) // 2]
-    if width < len(cells) and not any(cells[width:]):
-        return [named_by_position(cells, width)]
-    if width <= len(cells):
-        return [named_by_position(cells, len(cells))]
-    if not any(any(row[len(cells) :]) for row in rows):
-        return [named_by_position(cells, width)]
-    return [named_by_position(cells, len(cells)), named_by_position([ROW_NAME, *cells], width)]
+def _candidates(lines: list[str]) -> Iterator[tuple[int, str, list[str], list[list[str]]]]:
+    """Each line, split by each separator, with its number and the rows below it."""
+    tables = {separator: [_cells(line, separator) for line in lines] for separator in _SEPARATORS}
+    for number in range(len(lines)):
+        is_split = any(len(table[number]) > 1 for table in tables.values())
+        for separator, table in tables.items():
+            if any(table[number]) and (len(table[number]) > 1 or not is_split):
+                yield number, separator, table[number], [row for row in table[number + 1 :] if any(row)]
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return sorted(map(len, rows))[len(rows) // 2] if rows else 0
+
+
+def _width(header: list[str], rows: list[list[str]]) -> int:
+    """Only the header, or only the rows, may have separators at their ends."""
+    width = _usual_width(rows) or len(header)
+    shared = min(width, len(header))
+    return len(header) if any(any(row[shared:]) for row in (header, *rows)) else width
+
+
+def _with_row_names(
+    separator: str, header: list[str], number: int, rows: list[list[str]], choose: Chooser
+) -> Layout | None:
+    names = named_by_position([ROW_NAME, *header], _usual_width(rows))
+    mapping = choose(Names(names, is_table=True))
+    fits = len(names) > len(header) and len(mapping.sources) > 1 and not mapping.doubt
+    return Layout(separator, names, mapping, number + 1, rows) if fits else None
 
 
 def _is_data(cells: list[str], mapping: Mapping) -> bool:

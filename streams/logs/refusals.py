@@ -7,7 +7,7 @@ from state.columns import one_chunk
 from streams.errors import InputError
 from streams.events.fields import is_rounded
 from streams.events.names import plain
-from streams.events.types import plain_type, type_codes
+from streams.events.types import type_codes
 from streams.logs.source import Source
 from streams.settings import Settings
 
@@ -68,7 +68,7 @@ def _refuse_if_types_are_unused(source: Source, settings: Settings) -> None:
     used = {column for mapping in source.mappings for column in mapping.columns}
     for column in records[0].keys() - used if records else ():
         values = [value for record in records if isinstance(value := record.get(column), str)]
-        if 2 * sum(plain_type(value) in known for value in values) > len(records):
+        if 2 * sum(plain(value) in known for value in values) > len(records):
             raise InputError(
                 f"The column `{column}` of {source.name} looks like the event's type. Pass --column "
                 f"type={column if column.isidentifier() else plain(column)} if it is, and --column type= if it is not."

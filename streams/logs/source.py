@@ -28,7 +28,7 @@ from streams.events.picking import pick_fields
 from streams.events.schema import MAX_RECORD_BYTES
 from streams.events.unpacking import message_fields
 from streams.logs.layout import Headerless, Layout, find_layout
-from streams.logs.opening import name_of, open_bytes, read_blocks
+from streams.logs.opening import array_as_lines, name_of, open_bytes, read_blocks
 from streams.logs.rows import ESCAPED_BYTE, split_lines, split_rows
 
 _LINES_EXAMINED = 50
@@ -65,13 +65,17 @@ class Source:
                 yield running.popleft().result()
 
     def _parsers(self, stream: io.BufferedReader) -> Iterator[Callable[[], Piece]]:
-        start = stream.peek(4)[:4]
-        if start == b"PK\3\4":
+        start = stream.peek()
+        if start.startswith(b"PK\3\4"):
             raise InputError(f"{self.name} is a zip archive or a workbook. Unpack it, or save it as CSV.")
-        if start == b"PAR1":
-            yield from self._parquet_parsers(stream)
-            return
-        blocks = read_blocks(stream, self._encoding)
+        if start.startswith(b"PAR1"):
+            return self._parquet_parsers(stream)
+        is_array = re.match(r"\ufeff?\s*\[\s*[{\]]", start.decode(self._encoding, "replace"))
+        return self._text_parsers(
+            array_as_lines(stream, self._encoding, self.name) if is_array else read_blocks(stream, self._encoding)
+        )
+
+    def _text_parsers(self, blocks: Iterator[bytes]) -> Iterator[Callable[[], Piece]]:
         first = next(blocks, b"").removeprefix("\ufeff".encode())
         if not first.strip():
             return
@@ -86,11 +90,8 @@ class Source:
     def _text_parser(self, lines: list[str]) -> tuple[Callable[[bytes, int], Piece], int]:
         """Also the number of lines before the records."""
         filled = [line.strip(" ") for line in lines if line.strip()] or [""]
-        if re.match(r"\[\s*(\{|$)|\{$", filled[0]):
-            raise InputError(
-                f"{self.name} is JSON, but not one object a line. `jq -c '.[]'` turns an array into JSON Lines, "
-                "and `jq -c .` indented objects."
-            )
+        if filled[0] == "{":
+            raise InputError(f"{self.name} is indented JSON. `jq -c .` rewrites it with one object a line.")
         is_json = 2 * sum(bool(re.match(r'\s*\{\s*["}]', line)) for line in filled) >= len(filled)
         if is_json or (filled[0].count("\t") == SNOWPLOW_WIDTH - 1 and "collector_tstamp" not in filled[0]):
             self.kind = "JSON Lines" if is_json else "TSV without quotes"

@@ -31,6 +31,12 @@ def drained(broker, tmp_path_factory):
         site.send([{"session": "spelled", "time": time} for time in SPELLINGS])
         site.send([b"\0\0\0\0\x07" + json.dumps(event("registry", 0)).encode()])
         site.send([event("wishful", 0, type="wishlist")])
+        for visitor in "vw":
+            rudder = {"type": "page", "anonymousId": visitor, "context": {"sessionId": 7}, "timestamp": SECONDS}
+            site.send([rudder], partition=3)
+        order = {"session": "enveloped", "time": SECONDS, "items": ["mug", "tea"]}
+        site.send([{"specversion": "1.0", "type": "order", "data": order}], partition=3)
+        site.send([{"session": "unnamed", "time": SECONDS, "thing": "a"}] * 1000, topic=site.topics.buys)
         for codec in CODECS:
             site.send([event(codec, 0)] * 50, compression_type=codec)
         key = b"mixed"
@@ -82,6 +88,18 @@ def test_one_session_from_three_partitioners_and_the_buys_topic(drained):
     assert (found["items"], found["bought"]) == (["a", "b", "c"], ["a"])
 
 
+def test_two_visitors_with_the_same_session_number_are_two_sessions(drained):
+    assert [session(drained, name)["clicks"] for name in ("v:7", "w:7")] == [1, 1]
+
+
+def test_an_order_in_an_envelope_is_a_buy_of_each_product(drained):
+    assert session(drained, "enveloped")["bought"] == ["mug", "tea"]
+
+
+def test_a_topic_whose_items_go_by_an_unknown_name_is_reported_once(drained):
+    assert drained.workers[0].log.count(f"{drained.topics.buys}-0 gave an event with an item") == 1
+
+
 def test_aborted_input_and_other_types_are_not_counted(drained):
     assert not {"aborted", "wishful"} & {record["session"] for record in drained.records("sessions")}
 
@@ -90,7 +108,7 @@ def test_a_crawler_is_scored_and_marked_and_adds_no_pairs(drained):
     found = session(drained, "crawler")
     assert (found["clicks"], found["oversized"]) == (10_000, True)
     assert sum(score["session"] == "crawler" for score in drained.records("scores")) == 10_000
-    assert set(drained.latest("recommendations")) == {"viewed:a", "viewed:b", "viewed:c"}
+    assert set(drained.latest("recommendations")) == {"viewed:a", "viewed:b", "viewed:c", "bought:mug", "bought:tea"}
 
 
 def test_five_and_two_partitions_and_more_added_while_running(site, week):
@@ -117,3 +135,10 @@ def test_produce_keeps_to_the_speed_that_it_is_given(site, tmp_path):
     assert [logs.time_of(json.loads(message.value)).minute for message in messages] == list(range(11))
     # Unpaced, they would share one batch and so one timestamp. A slow machine only delays them.
     assert len({message.timestamp for message in messages}) > 1
+
+
+def test_produce_sends_a_catalogue_keyed_by_item_without_any_log(site, tmp_path):
+    (tmp_path / "items.csv").write_text("sku,name,availability\n042,Mug,out of stock\n")
+    assert site.produce("--items", tmp_path / "items.csv", "--items-topic", site.topics.items) == "Sent 1 item.\n"
+    (message,) = site.messages(site.topics.items)
+    assert (message.key, json.loads(message.value)["available"]) == (b"042", False)

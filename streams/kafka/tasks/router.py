@@ -1,5 +1,6 @@
 """A router reads one input partition: it decodes, rejects, and sends each event to the shard of its session."""
 
+import logging
 from bisect import bisect_left
 from collections import Counter, deque
 from operator import attrgetter
@@ -25,6 +26,8 @@ from streams.kafka.tasks.task import Context, Readings, Task
 from streams.kafka.topics import source_name
 from streams.settings import SECOND_US
 
+logger = logging.getLogger(__name__)
+
 IDLE_AFTER_US = 3 * SECOND_US
 HEARTBEAT_US = SECOND_US * 9 // 10
 # The session shards hold what a router sends ahead of the slowest one, so this bounds their memory.
@@ -32,6 +35,7 @@ MAX_EVENTS_AHEAD = 65_536
 ALREADY_REPLAYED = "(already replayed)"
 
 _MAX_SKIPPED_NAMES = 100
+_MESSAGES_BEFORE_WARNING = 1000
 # A rejection has to fit in a message itself, even if every byte of it needs escaping.
 _MAX_RAW_BYTES, _MAX_KEY_BYTES = 100_000, 10_000
 _CLOCK_KEY, _PROGRESS_KEY = "clock", "progress"
@@ -63,6 +67,7 @@ class Router(Task):
         self._progress = _progress(saved)
         self._status: SourceStatus | None = None
         self._active_at_us = NEVER
+        self._messages_without_items: int | None = 0
         self._sent_ahead: deque[tuple[int, int]] = deque()  # the clock after each block, and its size
 
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
@@ -108,6 +113,7 @@ class Router(Task):
         events, problems, skipped = decode_messages(
             values, offsets, self._default_type, context.settings, list(map(_headers_of, records))
         )
+        self._warn_if_no_items(events, len(records))
         if context.deployment.replayed_until_us != NEVER:
             fresh = events.filter(pc.greater(events["time"], context.deployment.replayed_until_us))
             events, skipped = fresh, skipped + Counter({ALREADY_REPLAYED: len(events) - len(fresh)})
@@ -121,6 +127,21 @@ class Router(Task):
         for name, count in skipped.items():
             counted_as = name if name in totals or len(totals) < _MAX_SKIPPED_NAMES else "(other)"
             totals[counted_as] = totals.get(counted_as, 0) + count
+
+    def _warn_if_no_items(self, events: pa.Table, messages: int) -> None:
+        """No single message shows that the item or the types go by unknown names. The first thousand do."""
+        if self._messages_without_items is None or events["item"].null_count < len(events):
+            self._messages_without_items = None
+        elif (count := self._messages_without_items + messages) < _MESSAGES_BEFORE_WARNING:
+            self._messages_without_items = count
+        else:
+            self._messages_without_items = None
+            logger.warning(
+                "None of the first %d messages of %s gave an event with an item. Save some as lines of a file, and "
+                "`clickwake inspect` names the --column or --type that they need.",
+                count,
+                self._source,
+            )
 
     def _forward(self, events: pa.Table, outbox: Outbox) -> None:
         """The session of an order that names only its user could be on any shard."""
