@@ -69,7 +69,7 @@ def fit_series(offsets: Array, counts: Array, rule: FitRule) -> tuple[Array, His
 def lowest_listed(fits: Array, *, strict: bool) -> Array:
     """The count from which each item's neighbours are on its list. No count reaches it if the item has none."""
     listed = (fits["threshold"] > 0) & ((fits["fit"] == FITS) | (not strict))
-    return np.where(listed, fits["threshold"], np.iinfo(np.int64).max)
+    return np.where(listed, fits["threshold"], np.iinfo(np.int32).max).astype(np.int32)
 
 
 def by_chance(n: ArrayLike, q: ArrayLike, count: ArrayLike) -> tuple[Array, Array]:

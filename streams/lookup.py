@@ -32,18 +32,24 @@ def look_up(item: str, kinds: list[str], store: Store, settings: Settings, catal
 
 def all_lists(kinds: list[str], store: Store, settings: Settings, catalogue: Catalogue) -> Iterator[pa.Table]:
     """A worker has all of them only while it is the only one."""
-    shards: dict[str, Shard | None] = {REPLAY_PREFIX + ITEMS_PREFIX: None}
-    if deployment := store.get(DEPLOYMENT_KEY):
-        count = msgspec.json.decode(deployment)["shards"]
-        shards = {shard_prefix("items", number): Shard(number, count) for number in range(count)}
-        if not all(map(store.holds, shards)):
-            raise InputError("Other workers hold some of the lists. Read the recommendations topic instead.")
-    stages = (_stage_of(store.read(prefix), settings, catalogue, shard) for prefix, shard in shards.items())
+    shards = held_shards(store)
+    if not shards or len(shards) < next(iter(shards)).of:
+        raise InputError("Other workers hold some of the lists. Read the recommendations topic instead.")
+    stages = (load_items(store, prefix, settings, catalogue, shard) for shard, prefix in shards.items())
     return (table for stage in stages for table in TableRecords(stage).recommendations(kinds))
 
 
-def load_items(store: Store, prefix: str, settings: Settings, catalogue: Catalogue) -> ItemStage:
-    return _stage_of(store.read(prefix), settings, catalogue)
+def held_shards(store: Store) -> dict[Shard, str]:
+    """Each with its prefix. A replay's state is one shard of one."""
+    if not (deployment := store.get(DEPLOYMENT_KEY)):
+        return {Shard(0, 1): REPLAY_PREFIX + ITEMS_PREFIX}
+    count = msgspec.json.decode(deployment)["shards"]
+    prefixes = {Shard(number, count): shard_prefix("items", number) for number in range(count)}
+    return {shard: prefix for shard, prefix in prefixes.items() if store.holds(prefix)}
+
+
+def load_items(store: Store, prefix: str, settings: Settings, catalogue: Catalogue, shard: Shard) -> ItemStage:
+    return _stage_of(store.read(prefix), settings, catalogue, shard)
 
 
 def _stage_of(

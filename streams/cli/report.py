@@ -29,9 +29,9 @@ def report(state: Path, out: Path, chosen: tuple[str, ...], period: int | None, 
     refuse_bad_outputs([out], list(filter(None, [options["items"]])))
     from state.store import Store
     from streams.evaluation.page import page
-    from streams.lookup import stored_catalogue
+    from streams.lookup import held_shards, stored_catalogue
     from streams.report.analysis import analysis
-    from streams.report.stored import held_shards, read_counts
+    from streams.report.stored import read_counts
 
     with Store(state, read_only=True) as store:
         catalogue = stored_catalogue(store, options["items"], options["encoding"])

@@ -29,7 +29,7 @@ from streams.events.times import local_day
 from streams.settings import Settings
 
 CALENDAR_KEY = "calendar"
-_SHARES_PREFIX, _FOLLOWERS_PREFIX = "shares/", "followers/"
+SHARES_PREFIX, _FOLLOWERS_PREFIX = "shares/", "followers/"
 
 
 class _Calendar(msgspec.Struct):
@@ -59,7 +59,7 @@ class ItemStage:
         self.shares = {kind: BasketShares(ids, expires=expires) for kind in KINDS}
         self.popularity = PopularityTable(ids, expires=expires)
         self._counted: dict[str, RowTable] = {**self.pairs, "popularity": self.popularity}
-        self._tables = {**self._counted, **{_SHARES_PREFIX + kind: self.shares[kind] for kind in KINDS}}
+        self._tables = {**self._counted, **{SHARES_PREFIX + kind: self.shares[kind] for kind in KINDS}}
         self._followers = FollowerTable(ids, under(_FOLLOWERS_PREFIX, saved))
         self._stock, self._stock_changes = Stock(ids), (catalogue or Catalogue()).watch()
         self._published = {kind: PublishedLists(kind, self.pairs[kind], ids, settings.list_size) for kind in KINDS}
@@ -220,7 +220,7 @@ def part_of_state(saved: Iterable[tuple[str, bytes]], wanted: Callable[[pa.Array
     """As much of a saved stage as the items whose ids are wanted need."""
     part = {}
     for key, value in saved:
-        if key == CALENDAR_KEY or key.startswith(_SHARES_PREFIX):
+        if key == CALENDAR_KEY or key.startswith(SHARES_PREFIX):
             part[key] = value
         elif key.startswith(_FOLLOWERS_PREFIX):
             followers = unpack(value)

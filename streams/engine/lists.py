@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from models.kernels import Array, offsets_of
-from models.repeat_buying import FIT_NAMES, FITS, fit_series
+from models.repeat_buying import FIT_NAMES, fit_series, lowest_listed
 from state.columns import TEXT
 from state.counts import Rows, leaders
 from state.ids import IdTable
@@ -14,7 +14,6 @@ from streams.engine.suggestions import SOURCE_NAMES, Suggester
 from streams.settings import Settings
 
 _FIT_NAMES, _SOURCE_NAMES = pa.array(FIT_NAMES, TEXT), pa.array(SOURCE_NAMES, TEXT)
-_NEVER_REACHED = np.iinfo(np.int32).max
 
 
 class ListMaker:
@@ -25,8 +24,7 @@ class ListMaker:
         """Also returns the codes of the suggested items, a row for each record."""
         ids, settings, clock_us = self._ids, self._settings, self._clock_us
         fits, histograms = fit_series(rows.offsets, rows.counts, settings.fit_rule)
-        listed = (fits["threshold"] > 0) & ((fits["fit"] == FITS) | (not settings.strict))
-        thresholds = np.where(listed, fits["threshold"], _NEVER_REACHED).astype(np.int32)
+        thresholds = lowest_listed(fits, strict=settings.strict)
         best = leaders(rows, thresholds, settings.list_size, ids.arrays)
         suggested = self._suggester.suggest(kind, items, rows, thresholds)
         is_filled = suggested.items != NONE

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -19,13 +18,11 @@ from state.packing import unpack
 from state.store import Store
 from state.texts import shards_of
 from streams.engine.catalogue import Catalogue
-from streams.engine.item_stage import ItemStage
-from streams.engine.pipeline import ITEMS_PREFIX
+from streams.engine.item_stage import SHARES_PREFIX, ItemStage
 from streams.engine.records import KINDS
 from streams.errors import InputError
-from streams.lookup import load_items, worker_prefix
+from streams.lookup import held_shards, load_items, worker_prefix
 from streams.settings import Settings
-from streams.state_keys import DEPLOYMENT_KEY, REPLAY_PREFIX, shard_prefix
 
 LEADING_ITEMS = 10
 MOST_LISTS = 5000
@@ -46,15 +43,6 @@ class Counted:
     daily_pairs: dict[str, pl.DataFrame] = field(default_factory=dict)  # a featured item's `day`, `other` and `count`
 
 
-def held_shards(store: Store) -> dict[Shard, str]:
-    """Each with its prefix. A replay's state is one shard of one."""
-    if not (deployment := store.get(DEPLOYMENT_KEY)):
-        return {Shard(0, 1): REPLAY_PREFIX + ITEMS_PREFIX}
-    count = msgspec.json.decode(deployment)["shards"]
-    prefixes = {Shard(number, count): shard_prefix("items", number) for number in range(count)}
-    return {shard: prefix for shard, prefix in prefixes.items() if store.holds(prefix)}
-
-
 def read_counts(store: Store, settings: Settings, catalogue: Catalogue, chosen: Sequence[str]) -> list[Counted]:
     """For each kind that has a session. The featured items are the chosen, or else the leading."""
     shards = held_shards(store)
@@ -67,16 +55,16 @@ def read_counts(store: Store, settings: Settings, catalogue: Catalogue, chosen: 
             raise InputError(f"No session in {store.directory} has the item {item!r}. --item takes an id, not a title.")
         worker_prefix(store, "items", item)
     for shard, prefix in shards.items():
-        stage = load_items(store, prefix, settings, catalogue)
+        stage = load_items(store, prefix, settings, catalogue, shard)
         for counted in kinds:
-            _add_records(counted, stage, shard)
+            _add_records(counted, stage)
             _add_daily_pairs(counted, _owned(counted.featured, [shard]), store.scan(f"{prefix}{counted.kind}/"))
     return kinds
 
 
 def _items_of(store: Store, shards: dict[Shard, str], kind: str, chosen: Sequence[str]) -> Counted:
     # Every shard has the sessions of every item, but one that was handed to another worker has stopped.
-    copies = (_journal(store.scan(f"{prefix}shares/{kind}/"), _DAILY) for prefix in shards.values())
+    copies = (_journal(store.scan(f"{prefix}{SHARES_PREFIX}{kind}/"), _DAILY) for prefix in shards.values())
     daily = max(
         copies, key=lambda rows: (rows["day"].max() or 0, rows["count"].sum()), default=pl.DataFrame([], _DAILY)
     )
@@ -88,10 +76,9 @@ def _items_of(store: Store, shards: dict[Shard, str], kind: str, chosen: Sequenc
     return Counted(kind, daily, sessions, featured)
 
 
-def _add_records(counted: Counted, stage: ItemStage, shard: Shard) -> None:
+def _add_records(counted: Counted, stage: ItemStage) -> None:
     shown = pa.array([*counted.featured, *list(counted.sessions)[:MOST_LISTS]], TEXT)
-    items = stage.pairs[counted.kind].filled_rows()
-    for records in stage.lists(counted.kind, items[shards_of(stage.ids.texts(items), shard.of) == shard.number]):
+    for records in stage.lists(counted.kind, stage.pairs[counted.kind].filled_rows()):
         counted.verdicts.update(records["fit"].to_pylist())
         counted.lists += int(np.count_nonzero(numbers_of(pc.list_value_length(records["items"]))))
         counted.records |= {row["item"]: row for row in records.filter(pc.is_in(records["item"], shown)).to_pylist()}
