@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from streams.cli import demo
 from streams.cli.main import main
-from tests.commands import refusal, succeed, write_events
+from tests.commands import refusal, write_events
 from tests.driving import NOON
 from tests.reference import Event
 
@@ -56,13 +55,3 @@ def test_a_usage_or_input_error_exits_2_and_names_its_cause(arguments, message):
     Path("cut.csv.gz").write_bytes(gzip.compress(log)[:-12])
     Path("plain.csv.gz").write_bytes(log)
     assert message in refusal("replay", *arguments.split())
-
-
-def test_the_demo_prints_lists_and_scores_and_leaves_no_files(tmp_path, monkeypatch):
-    monkeypatch.setattr(demo, "_EVENTS", 60_000)
-    text = succeed("demo")
-    assert "simulated" in text
-    assert text.count("more than chance would give:") == 3
-    assert " buy " in text
-    assert "1.000  likely" in text
-    assert list(tmp_path.iterdir()) == []

@@ -99,6 +99,10 @@ class Pipeline:
         self._wait_for_items()
         return self._next
 
+    @property
+    def is_training(self) -> bool:
+        return self._training is not None
+
     def feed(self, events: pa.Table, wall_us: int) -> Output:
         events, clocks, rejected = self.clock.admit(events, wall_us)
         output = Output(rejected=[rejected] if len(rejected) else [], accepted=len(events))
