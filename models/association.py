@@ -2,10 +2,11 @@
 
 A pair's strength sums the baskets that hold both, with recent baskets weighted more and large ones less. The score is
 
-    (strength - chance * min(2 * share, 1)) * sqrt(trend)
+    (strength - chance * ubiquity) * sqrt(trend)
 
-where `share` is the other item's part of all baskets, `chance` the strength that this share alone would give, and
-`trend` the other item's recent share over its lasting one. So what is in every basket (a bag, postage) drops out.
+where `chance` is the strength that the other item's share of all baskets alone would give, `ubiquity` rises from 0 to 1
+with that share, and `trend` is its recent share over its lasting one. So what is in every basket (a bag) drops out,
+while a mere bestseller, which visitors do go on to, keeps its place.
 """
 
 from typing import NamedTuple
@@ -14,8 +15,10 @@ import numpy as np
 
 from models.kernels import Array
 
-RECENT_HALF_LIFE_DAYS = 3
-_LASTING_HALF_LIFE_DAYS = 180
+RECENT_HALF_LIFE_DAYS = 7
+_LASTING_HALF_LIFE_DAYS = 365
+_UBIQUITOUS_SHARES = (0.1, 0.5)
+_TREND_PRIOR_BASKETS = 2
 FULL_WEIGHT = 16
 _SIZE_EXPONENT = -0.3
 _LEAST_OF_STRENGTH = np.float32(0.05)
@@ -33,8 +36,8 @@ def growth(days: Array, half_life_days: int) -> Array:
     return np.asarray(np.ldexp(1 + eighths / 8, doublings))
 
 
-# For each day since 1970. It stops growing in 2067, where 32-bit floats would soon overflow.
-_LASTING_GROWTH = growth(np.arange(-19_000, 16_500), _LASTING_HALF_LIFE_DAYS).astype(np.float32)
+# For each day since 1970. It stops growing in 2120, where 32-bit floats would soon overflow.
+_LASTING_GROWTH = growth(np.arange(-19_000, 36_000), _LASTING_HALF_LIFE_DAYS).astype(np.float32)
 
 
 def lasting_growth(days: Array | int) -> Array:
@@ -61,8 +64,9 @@ class Standing(NamedTuple):
 def standing_of(strengths: Array, total: float, lasting: Array, recent: Array) -> Standing:
     """`strengths` and their `total` are in the pairs' units. The others count baskets as they weigh today."""
     share = strengths / total if total > 0 else np.zeros(len(strengths))
-    trend = (recent + 1) / (lasting * recent.sum() / max(lasting.sum(), 1e-30) + 1)
-    parts = strengths, share * np.minimum(2 * share, 1), np.sqrt(trend), lasting * trend
+    usual = lasting * recent.sum() / max(lasting.sum(), 1e-30)
+    trend = (recent + _TREND_PRIOR_BASKETS) / (usual + _TREND_PRIOR_BASKETS)
+    parts = strengths, share * np.interp(share, _UBIQUITOUS_SHARES, (0, 1)), np.sqrt(trend), lasting * trend
     return Standing(*(part.astype(np.float32) for part in parts))
 
 

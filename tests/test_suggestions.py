@@ -56,7 +56,7 @@ def test_what_is_in_every_basket_ranks_below_a_real_companion():
 
 def test_large_baskets_and_old_ones_count_less():
     filler = [(f"item-{number}",) for number in range(100)]
-    stage = add(ItemStage(SHORT, {}), [("a", "old")] * 3, TODAY - 400)
+    stage = add(ItemStage(SHORT, {}), [("a", "old")] * 3, TODAY - 800)
     add(stage, [("a", "new")] * 2 + [("b", "small")] * 2 + [("b", "large", *"cdefghijklmnopq")] * 3 + filler)
     assert (suggested(stage, "a")[0], suggested(stage, "b")[0]) == ("new", "small")
 
@@ -83,7 +83,10 @@ def test_pairs_are_ranked_by_the_stated_score(random):
 
     def score(item, other):
         share = strengths[other] / total
-        return max(strengths[item, other] - strengths[item] * share * min(2 * share, 1), strengths[item, other] / 20)
+        return max(
+            strengths[item, other] - strengths[item] * share * min(max((share - 0.1) / 0.4, 0), 1),
+            strengths[item, other] / 20,
+        )
 
     # Within one day no item has a trend.
     for (_, item), entries in all_suggestions(add(stage, baskets)).items():
@@ -124,14 +127,35 @@ def test_what_shards_publish_follows_the_catalogue_and_equals_one_unbroken_stage
         assert all(gone not in dict(entries) for entries in publish().values())
 
 
-def test_an_item_that_is_back_in_stock_returns_to_its_neighbours_lists():
+def test_an_item_that_is_back_in_stock_returns_to_every_list():
     catalogue = Catalogue()
     stock(catalogue, pot={"available": False})
     stage = add(ItemStage(SHORT, {}, catalogue=catalogue), [("tea", "pot"), ("x", "y")])
     stage.take_changed_lists()
     stock(catalogue, pot={})
-    assert suggestions_of(stage.take_changed_lists().to_pylist())["viewed", "tea"][0] == ("pot", "pair")
+    returned = suggestions_of(stage.take_changed_lists().to_pylist())
+    assert (returned["viewed", "tea"][0], returned["viewed", "x"][1]) == (("pot", "pair"), ("pot", "trending"))
     assert stage.take_changed_lists() is None
+
+
+def test_lists_go_out_in_portions_and_those_that_keep_changing_hold_up_no_others():
+    stage, published = add(ItemStage(SHORT, {}), [(f"a{number}", f"b{number}") for number in range(10)]), set()
+    for _ in range(5):
+        records = add(stage, [("a0", "b0"), ("a1", "b1")]).take_changed_lists(4, sweep=False)
+        assert len(records) == 4
+        published |= set(records["item"].to_pylist())
+    assert len(published) == 20
+    assert stage.has_unpublished_changes
+    assert len(stage.take_waiting_lists(4, sweep=False)) == 4
+    assert not stage.has_unpublished_changes
+
+
+def test_a_list_that_unavailable_neighbours_leave_short_asks_for_followers():
+    catalogue = Catalogue()
+    stage = add(ItemStage(SHORT, {}, catalogue=catalogue), ["abcde"])
+    assert stage.items_with_short_lists().to_pylist() == []
+    stock(catalogue, e={"available": False})
+    assert "a" in stage.items_with_short_lists().to_pylist()
 
 
 def test_a_sparse_library_suggests_a_document_that_shares_all_its_sessions(data):

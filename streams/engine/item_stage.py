@@ -85,8 +85,10 @@ class ItemStage:
         return local_day(self.clock_us, self._settings.timezone)
 
     @property
-    def has_doubts(self) -> bool:
-        return any(published.has_doubts for published in self._published.values())
+    def has_unpublished_changes(self) -> bool:
+        """Or could have after a restart, which forgets what an unavailable item was taken out of."""
+        has_changed = any(len(table.changed_rows()) for table in self.pairs.values())
+        return has_changed or self.has_waiting_lists(sweep=False) or bool(self._stock.is_withdrawn.any())
 
     @property
     def is_restocked(self) -> bool:
@@ -111,14 +113,15 @@ class ItemStage:
 
     def items_with_short_lists(self) -> pa.Array:
         """Those whose pairs cannot fill their suggestions, so that their followers matter."""
+        self._restock()
         sizes = [table.counts.sizes_of(np.arange(self.ids.code_limit)) for table in self.pairs.values()]
-        is_short = np.logical_or.reduce([(size > 0) & (size < self._settings.list_size) for size in sizes])
+        is_short = np.logical_or.reduce([(size > 0) & (size < self._surely_enough_pairs()) for size in sizes])
         return self.ids.texts(np.flatnonzero(is_short))
 
     def add_followers(self, rows: pa.Table) -> None:
         changed = self._followers.update(rows)
         for kind, table in self.pairs.items():
-            self._published[kind].doubt(changed[table.counts.sizes_of(changed) < self._settings.list_size])
+            self._published[kind].doubt(changed[table.counts.sizes_of(changed) < self._surely_enough_pairs()])
 
     def advance(self, clock_us: int) -> None:
         self._calendar.clock_us = max(self.clock_us, clock_us)
@@ -133,18 +136,27 @@ class ItemStage:
         maker = self._list_maker()
         return (maker.records(kind, *portion)[0] for portion in self.pairs[kind].counts.portions(items))
 
-    def take_changed_lists(self, *, sweep: bool = True) -> pa.Table | None:
+    def take_changed_lists(self, limit: int | None = None, *, sweep: bool = True) -> pa.Table | None:
         """A record for each item whose counts changed since the last call. One with `n` 0 has lost its last pair.
 
-        Suggestions also depend on other items. With `sweep`, some of those that may have changed are looked at too.
+        Suggestions also depend on other items. With `sweep`, those that may have changed are looked at too. What is
+        beyond the limit, which holds for each kind, waits for `take_waiting_lists`.
         """
         self._restock()
         if sweep and self._swept_on != self.today:
             self.doubt_all_lists()
-        if not (sweep and self.has_doubts) and not any(len(table.changed_rows()) for table in self.pairs.values()):
+        for published in self._published.values():
+            published.note_changed_counts()
+        return self.take_waiting_lists(limit, sweep=sweep)
+
+    def has_waiting_lists(self, *, sweep: bool) -> bool:
+        return any(published.is_waiting(with_doubted=sweep) for published in self._published.values())
+
+    def take_waiting_lists(self, limit: int | None, *, sweep: bool) -> pa.Table | None:
+        if not self.has_waiting_lists(sweep=sweep):
             return None
         maker = self._list_maker()
-        due = [records for kind in self._published.values() for records in kind.take_due(maker, with_doubted=sweep)]
+        due = [part for kind in self._published.values() for part in kind.take(maker, limit, with_doubted=sweep)]
         return pa.concat_tables(due) if any(map(len, due)) else None
 
     def doubt_all_lists(self) -> None:
@@ -180,6 +192,9 @@ class ItemStage:
     def forget_delta(self) -> None:
         for table in self._tables.values():
             table.journal.forget_delta()
+
+    def _surely_enough_pairs(self) -> int:
+        return self._settings.list_size + int(self._stock.is_withdrawn.sum())
 
     def _restock(self) -> None:
         if rows := self._stock_changes.take():

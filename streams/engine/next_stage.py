@@ -67,10 +67,17 @@ class NextStage(NextLists):
             self._forget(clock_us)
 
     def take_changed_items(self) -> pa.Array:
-        """Those whose links have changed."""
+        """Those whose links have changed. Which ones is not stored."""
         codes = np.flatnonzero(self._is_changed)
         self._is_changed[codes] = False
         return self._counts.ids.texts(codes)
+
+    @property
+    def has_changed_items(self) -> bool:
+        return bool(self._is_changed.any())
+
+    def mark_all_changed(self) -> None:
+        self._is_changed = self._counts.graph.sizes > 0
 
     def take_published(self) -> Delta:
         """The part of the delta from which a `NextFollower` gives the same lists."""

@@ -13,7 +13,8 @@ from state.stock import StockChange
 from streams.engine.lists import ListMaker
 
 _UNKNOWN = -2
-_DOUBTS_AT_ONCE = 20_000
+# A doubted list is made again, and published if its suggestions then differ.
+_SETTLED, _DOUBTED, _DUE = range(3)
 
 
 class PublishedLists:
@@ -23,44 +24,50 @@ class PublishedLists:
         self._kind, self._pairs, self._ids, self._size = kind, pairs, ids, size
         # Slot 0 stands for every list that is unknown.
         self._slot_of, self._slots, self._hashes = np.zeros(0, np.int32), 1, np.full(size, _UNKNOWN, np.int32)
-        self._is_doubted, self._next_doubted = np.zeros(0, np.bool_), 0
+        self._urgency, self._next_row = np.zeros(0, np.int8), 0
 
-    @property
-    def has_doubts(self) -> bool:
-        return bool(self._is_doubted.any())
+    def is_waiting(self, *, with_doubted: bool) -> bool:
+        return bool(self._urgency.max(initial=_SETTLED) >= (_DOUBTED if with_doubted else _DUE))
 
     def doubt(self, rows: Array) -> None:
-        """Have these lists made again, a portion at a time, and published if they then differ."""
-        self._is_doubted = grown(self._is_doubted, rows.max(initial=-1) + 1)
-        self._is_doubted[rows] = True
+        self._raise(rows, _DOUBTED)
+
+    def note_changed_counts(self) -> None:
+        self._raise(changed := self._pairs.changed_rows(), _DUE)
+        self._pairs.mark_unchanged(changed)
 
     def restock(self, change: StockChange) -> None:
         rows = self._pairs.filled_rows()
         if len(change.withdrawn):
             is_gone = np.isin(self._lists, np.append(self._hashes_of(change.withdrawn), _UNKNOWN))
-            self._pairs.mark_changed(rows[np.take(is_gone.any(axis=1), self._slots_of(rows))])
+            self._raise(rows[np.take(is_gone.any(axis=1), self._slots_of(rows))], _DUE)
         if len(change.returned):
-            for some, cells in self._pairs.counts.portions(rows):
-                self.doubt(np.repeat(some, np.diff(cells.offsets))[np.isin(cells.columns, change.returned)])
+            self.doubt(rows)
 
-    def take_due(self, maker: ListMaker, *, with_doubted: bool) -> Iterator[pa.Table]:
-        changed = self._pairs.changed_rows()
-        self._pairs.mark_unchanged(changed)
-        self._is_doubted[changed[changed < len(self._is_doubted)]] = False
-        for some, rows in self._pairs.counts.portions(changed):
+    def take(self, maker: ListMaker, limit: int | None, *, with_doubted: bool) -> Iterator[pa.Table]:
+        """Lists that have lost their last pair do not count towards the limit: their ids are about to be forgotten."""
+        due = np.flatnonzero(self._urgency == _DUE)
+        is_filled = self._pairs.counts.sizes_of(due) > 0
+        taken = np.concatenate([due[~is_filled], self._in_turn(due[is_filled], limit)])
+        if with_doubted and (limit is None or len(taken) < limit):
+            doubted = self._in_turn(np.flatnonzero(self._urgency == _DOUBTED), limit)
+            self._urgency[doubted] = _SETTLED
+            taken = np.concatenate([taken, doubted[self._pairs.counts.sizes_of(doubted) > 0]])
+        for some, rows in self._pairs.counts.portions(taken):
             records, suggested = maker.records(self._kind, some, rows)
-            self._note(some, suggested)
-            yield records
-        for some, rows in self._pairs.counts.portions(self._take_doubted()) if with_doubted else ():
-            records, suggested = maker.records(self._kind, some, rows)
-            yield records.filter(self._note(some, suggested))
+            is_news = self._note(some, suggested) | (self._urgency[some] == _DUE)
+            self._urgency[some] = _SETTLED
+            yield records if is_news.all() else records.filter(is_news)
 
-    def _take_doubted(self) -> Array:
-        """In a circle, so that new doubts cannot keep old ones waiting."""
-        doubted = np.flatnonzero(self._is_doubted)
-        taken = np.roll(doubted, -int(np.searchsorted(doubted, self._next_doubted)))[:_DOUBTS_AT_ONCE]
-        self._is_doubted[taken], self._next_doubted = False, int(taken[-1]) + 1 if len(taken) else 0
-        return np.asarray(taken[self._pairs.counts.sizes_of(taken) > 0])
+    def _raise(self, rows: Array, urgency: int) -> None:
+        self._urgency = grown(self._urgency, rows.max(initial=-1) + 1)
+        self._urgency[rows] = np.maximum(self._urgency[rows], urgency)
+
+    def _in_turn(self, rows: Array, limit: int | None) -> Array:
+        """In a circle, so that rows that keep changing cannot keep the others waiting."""
+        taken = np.roll(rows, -int(np.searchsorted(rows, self._next_row)))[:limit]
+        self._next_row = int(taken[-1]) + 1 if len(taken) < len(rows) else self._next_row
+        return taken
 
     def _note(self, rows: Array, suggested: Array) -> Array:
         """Returns which of them differ from what was published."""

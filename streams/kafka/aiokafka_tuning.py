@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count, islice, repeat, takewhile
 from operator import truth
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
+from aiokafka.errors import KafkaError
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.005, 0.08
 # More than fit in a batch, and few enough that slicing them off costs little.
@@ -30,7 +31,7 @@ def tune_fetcher(consumer: AIOKafkaConsumer) -> None:
         pause_s = _FIRST_PAUSE_S
         for result in fetcher._records.values():
             if records := getattr(result, "_partition_records", None):
-                records._consumer_record = _as_parsed
+                tune_records(records)
                 result.getall = partial(_take_records, result)
         return True
 
@@ -46,6 +47,19 @@ def fill_batch(
     batch._relative_offset = len(list(takewhile(truth, appended)))
     batch.close()
     return int(batch._relative_offset)
+
+
+def tune_records(records: Any) -> None:
+    records._consumer_record = _as_parsed
+    records._contains_abort_marker = partial(_is_abort_marker, records._contains_abort_marker)
+
+
+def _is_abort_marker(judge: Callable[[Any], bool], control_batch: Any) -> bool:
+    """Compaction can leave a control batch empty (KAFKA-7467). aiokafka would fail on it at every attempt."""
+    try:
+        return judge(control_batch)
+    except KafkaError:
+        return False
 
 
 def _as_parsed(_partition: object, record: Any) -> Any:

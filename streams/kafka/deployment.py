@@ -33,6 +33,8 @@ class Deployment(msgspec.Struct):
     counting: dict[str, str]
     inputs: list[str]
     created_us: int
+    # A key that moved to another partition would leave its old record behind for ever.
+    compacted_partitions: dict[str, int]
     replay: str = ""  # the fingerprint of the replay that it started from
     replayed_until_us: int = NEVER
 
@@ -91,8 +93,10 @@ async def _found(
         if any(admin.end_offsets([topics.inbox("sessions")]).values()):
             raise InputError(f"{topics.board} was trimmed or recreated. Start again under a new --prefix and --state.")
         shards = admin.partition_counts([topics.inbox("sessions")])[topics.inbox("sessions")]
+        compacted = admin.partition_counts(map(topics.output, ("recommendations", "trending")))
+        created_us = time.time_ns() // 1000
         deployment = Deployment(
-            uuid.uuid4().hex, FORMAT_VERSION, shards, settings.counting(), topics.inputs, time.time_ns() // 1000
+            uuid.uuid4().hex, FORMAT_VERSION, shards, settings.counting(), topics.inputs, created_us, compacted
         )
         outbox = Outbox({})
         if replayed:

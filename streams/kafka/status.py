@@ -18,7 +18,7 @@ from streams.kafka.topics import Topics, shard_counts
 
 # Longer than a worker waits between two commits of the group's offsets.
 _WATCH_S = 3.0
-_BOARD_TIMEOUT_S = 10
+_BOARD_TIMEOUT_S = 20
 
 
 class Status(NamedTuple):
@@ -51,6 +51,8 @@ async def read_status(connection: Connection, prefix: str) -> Status:
                 )
                 if following.done():
                     following.result()
+                if not board.loaded.is_set():
+                    raise InputError(f"{topics.board} could not be read in {_BOARD_TIMEOUT_S} s. Try again.")
                 if deployment := board.get(DEPLOYMENT, Deployment):
                     return await _watch(admin, board, topics, deployment.inputs)
             finally:

@@ -12,6 +12,10 @@ _LOSSLESS = {"unclean.leader.election.enable": "false"}
 # The broker frees and compacts only whole, closed segments, and its default ones hold a gigabyte or a week.
 _SMALL_SEGMENTS = {"segment.bytes": str(64 << 20), "segment.ms": "3600000"}
 
+# Routers commit here many times a second, and every start reads what is left. By default the broker would keep the
+# transactions' markers for a day.
+_SHORT_MEMORY = _SMALL_SEGMENTS | {"segment.ms": "600000", "delete.retention.ms": "600000"}
+
 
 class TopicPlan(NamedTuple):
     partitions: int
@@ -61,7 +65,7 @@ class Topics:
             self.output("rejected"): TopicPlan(1),
             self.output("recommendations"): TopicPlan(shards, False, _COMPACTED, _SMALL_SEGMENTS),
             self.output("trending"): TopicPlan(1, False, _COMPACTED, _SMALL_SEGMENTS),
-            self.board: TopicPlan(1, True, _COMPACTED | _LOSSLESS, _SMALL_SEGMENTS),
+            self.board: TopicPlan(1, True, _COMPACTED | _LOSSLESS, _SHORT_MEMORY),
             self.next: TopicPlan(1, True, _COMPACTED | _LOSSLESS, _SMALL_SEGMENTS),
         }
         for role, count in shard_counts(shards).items():

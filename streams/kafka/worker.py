@@ -103,7 +103,7 @@ class Worker:
         deployment = await join_deployment(connection, admin, board, topics, self._settings, options.warm_start)
         if counts[topics.inbox("sessions")] != deployment.shards:
             raise self._resharded()
-        counts.update(admin.partition_counts(topics.inputs))
+        counts.update(admin.partition_counts(topics.inputs) | deployment.compacted_partitions)
         if gone := progress_of_routers(board).keys() - self._sources(counts):
             raise InputError(
                 f"{min(gone)} has gone, and sessions would wait for it for ever. Give its topic as many partitions as "
@@ -123,8 +123,8 @@ class Worker:
                 if unread & self._unread_sources:
                     await app.rejoin()
                 self._unread_sources = unread
-                growable = [topic for topic, plan in topics.plans(deployment.shards).items() if not plan.exact]
-                counts.update(await asyncio.to_thread(admin.partition_counts, growable))
+                # A running producer does not know of an output's new partitions, so those wait for the next start.
+                counts.update(await asyncio.to_thread(admin.partition_counts, topics.inputs))
             except KAFKA_ERRORS as error:
                 logger.debug("Cannot describe the topics: %r", error)
 

@@ -11,13 +11,15 @@ from itertools import takewhile
 
 from aiokafka.consumer import fetcher
 
+Uncorrected = fetcher.PartitionRecords
+
 
 class _Batches(deque):
     has_next = deque.__len__
     next_batch = deque.popleft
 
 
-class _Corrected(fetcher.PartitionRecords):
+class _Corrected(Uncorrected):
     def __init__(self, partition, records, aborted, offset, key_deserializer, value_deserializer, _crcs, isolation):
         batches = []
         while records.has_next():

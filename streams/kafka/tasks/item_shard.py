@@ -1,6 +1,7 @@
 """The item stage for one shard of the item ids."""
 
 import msgspec
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from state.columns import TEXT, numbers_of
@@ -19,9 +20,11 @@ from streams.settings import SECOND_US
 _PROGRESS_KEY = "progress"
 _LEADERS_INTERVAL_US = SECOND_US // 2
 _LISTS_INTERVAL_US = 2 * SECOND_US
+_LISTS_AT_ONCE = 16_384  # of each kind, which bounds a transaction
 
 
 class _Progress(msgspec.Struct):
+    draining: DrainId = NO_DRAIN
     drained: DrainId = NO_DRAIN
     published_with: str | None = None  # the settings of the lists, if none is waiting to go out
 
@@ -45,22 +48,26 @@ class ItemShard(Task):
         self._leaders_at_us, self._lists_pace = 0, Pace(_LISTS_INTERVAL_US)
 
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
-        stage, progress, drained_before = self._stage, self._progress, self._progress.drained
+        stage, progress, asked_before = self._stage, self._progress, self._progress.draining
         self._take(fetch)
-        has_drained = progress.drained != drained_before
+        is_draining = progress.draining != progress.drained
+        starts_draining = is_draining and (self._status is None or progress.draining != asked_before)
+        if starts_draining:
+            stage.doubt_all_lists()
         # What expiry removes leaves nothing to publish from after a restart, so it goes out in the same commit.
-        at_once = self._status is None or has_drained or stage.expired != self._expired
+        at_once = self._status is None or starts_draining or stage.expired != self._expired
         self._expired = stage.expired
         # An item that cannot be bought any more must leave the lists however busy the shard is.
-        is_busy = bool(fetch.records) and not stage.is_restocked
+        is_busy, sweep = bool(fetch.records) and not stage.is_restocked, is_draining or not fetch.backlog
         if at_once or self._lists_pace.is_due(wall_us, is_busy=is_busy):
             with self._lists_pace.working(wall_us):
-                if has_drained:
-                    stage.doubt_all_lists()
-                self._publish_lists(outbox, sweep=not fetch.backlog)
-                while has_drained and stage.has_doubts:
-                    self._publish_lists(outbox, sweep=True)
+                self._publish(stage.take_changed_lists(_LISTS_AT_ONCE, sweep=sweep), outbox)
                 self._send_rises(outbox)
+        elif is_draining or not fetch.backlog:
+            self._publish(stage.take_waiting_lists(_LISTS_AT_ONCE, sweep=is_draining), outbox)
+        if is_draining and not stage.has_waiting_lists(sweep=True):
+            progress.drained, at_once = progress.draining, True
+        progress.published_with = None if stage.has_unpublished_changes else self._list_settings
         if at_once or wall_us - self._leaders_at_us >= _LEADERS_INTERVAL_US:
             self._send_leaders(ShardStatus(self._shard, stage.clock_us, progress.drained), outbox)
             self._leaders_at_us = wall_us
@@ -75,18 +82,16 @@ class ItemShard(Task):
             self._stage.add_popularity(tables["popularity"])
         if "baskets" in tables:
             self._stage.add_baskets(tables["baskets"])
-            self._progress.published_with = None
         if "followers" in tables:
             self._stage.add_followers(tables["followers"])
         for message in others:
             if isinstance(message, ShardClock):
                 self._stage.advance(message.clock_us)
             elif isinstance(message, SessionsDrained):
-                self._progress.drained = message.id
+                self._progress.draining = message.id
 
-    def _publish_lists(self, outbox: Outbox, *, sweep: bool) -> None:
-        self._progress.published_with = self._list_settings
-        if records := self._stage.take_changed_lists(sweep=sweep):
+    def _publish(self, records: pa.Table | None, outbox: Outbox) -> None:
+        if records:
             keys = pc.binary_join_element_wise(records["kind"], records["item"], pc.cast(":", TEXT))
             has_pairs = (numbers_of(records["n"]) > 0).tolist()
             encoded = within_limit(encode_records(records))
