@@ -88,7 +88,7 @@ MESSAGES = {
             {"type": "page", "anonymousId": visitor, "context": {"sessionId": 77}, "originalTimestamp": ISO}
             for visitor in "vw"
         ],
-        [at("v:77", None), at("w:77", None)],
+        [at("v", None), at("w", None)],
         {},
     ),
     "Snowplow": (

@@ -101,7 +101,8 @@ FORMATS = {
         "Segment or RudderStack",
         tuple(f"{who} {mark}" for who in ("anonymousId", "userId") for mark in ("properties", "messageId", "context")),
         {
-            "session": "anonymousId+context.sessionId|anonymousId",
+            # Not context.sessionId: a server's order never has one, and would miss the visit that led to it.
+            "session": "anonymousId",
             "time": "timestamp|originalTimestamp|receivedAt",
             "type": "event|type",
             "item": _segment_product("product_id", "productId", "sku") + "|properties.products[].id|product_id|item",

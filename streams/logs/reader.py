@@ -73,13 +73,13 @@ class _Reading:
             self._add(block)
             undated.add(block.undated)
         if undated.rows:
-            self._add_undated(undated.tables())
+            self._add_undated(undated.take_tables())
         self._events.finish()
         self._rejected.finish()
 
     def log(self) -> Log:
         source, mappings = self._source, list(self._source.mappings)
-        events = pa.concat_tables(self._events.tables() or [EVENTS.empty_table()])
+        events = pa.concat_tables(self._events.take_tables() or [EVENTS.empty_table()])
         rejected = self._all_rejected()
         refusals.refuse_if_mostly_unreadable(source, self._events.rows + self._skipped.total(), rejected)
         refusals.refuse_if_a_column_was_missed(source, events, self._settings)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from streams.errors import InputError
 
-MEMORY_BYTES = 1 << 29
+MEMORY_BYTES = 1 << 28
 _RUN_BYTES = 1 << 26
 
 
@@ -17,13 +17,23 @@ class Shelf:
     """The file has no name, so that nobody else can open it and no kill leaves it behind."""
 
     def __init__(self) -> None:
+        self.piles: list[Pile] = []
         self._room = MEMORY_BYTES
         self._file: IO[bytes] | None = None
         self._maps: list[mmap.mmap] = []
         self._nulls: dict[pa.DataType, pa.Array] = {}
 
+    @property
+    def is_on_disk(self) -> bool:
+        return self._room < 0
+
     def has_room_for(self, table: pa.Table) -> bool:
-        self._room -= table.get_total_buffer_size()
+        """Once it has not, what was in memory goes to disk too: a large log's counts will need the room."""
+        had_room, self._room = self._room >= 0, self._room - table.get_total_buffer_size()
+        if had_room and self._room < 0:
+            for pile in self.piles:
+                pile.move_to_disk()
+            pa.default_memory_pool().release_unused()
         return self._room >= 0
 
     def write(self, table: pa.Table) -> Callable[[], pa.Table]:
@@ -65,32 +75,43 @@ class Shelf:
 
 
 class Pile:
-    """Tables of one kind. Those that go to disk are gathered into runs, each sorted by one column."""
+    """Tables of one kind. On disk they are gathered into runs, each sorted by one column."""
 
     def __init__(self, shelf: Shelf, order: str) -> None:
         self._shelf, self._order = shelf, order
-        self._kept: list[Callable[[], pa.Table]] = []
-        self._run: list[pa.Table] = []
+        self._in_memory: list[pa.Table] = []
+        self._on_disk: list[Callable[[], pa.Table]] = []
         self.rows = 0
+        shelf.piles.append(self)
 
     def add(self, table: pa.Table) -> None:
-        if not len(table):
-            return
-        self.rows += len(table)
-        if self._shelf.has_room_for(table):
-            self._kept.append(lambda: table)
-            return
-        self._run.append(table)
-        if sum(part.get_total_buffer_size() for part in self._run) >= _RUN_BYTES:
-            self.finish()
+        if len(table):
+            self.rows += len(table)
+            self._in_memory.append(table)
+            if not self._shelf.has_room_for(table) and _bytes_of(self._in_memory) >= _RUN_BYTES:
+                self.move_to_disk()
 
     def finish(self) -> None:
-        if self._run:
-            run, self._run = pa.concat_tables(self._run, promote_options="default").combine_chunks(), []
+        if self._shelf.is_on_disk:
+            self.move_to_disk()
+
+    def move_to_disk(self) -> None:
+        while self._in_memory:
+            parts = [self._in_memory.pop(0)]
+            while self._in_memory and _bytes_of(parts) < _RUN_BYTES:
+                parts.append(self._in_memory.pop(0))
+            run = pa.concat_tables(parts, promote_options="default").combine_chunks()
             keys = run[self._order].to_numpy()
             is_sorted = (keys[1:] >= keys[:-1]).all()
-            self._kept.append(self._shelf.write(run if is_sorted else run.take(keys.argsort(kind="stable"))))
+            self._on_disk.append(self._shelf.write(run if is_sorted else run.take(keys.argsort(kind="stable"))))
 
     def tables(self) -> list[pa.Table]:
-        self.finish()
-        return [get() for get in self._kept]
+        return [get() for get in self._on_disk] + self._in_memory
+
+    def take_tables(self) -> list[pa.Table]:
+        tables, self._on_disk, self._in_memory = self.tables(), [], []
+        return tables
+
+
+def _bytes_of(tables: list[pa.Table]) -> int:
+    return sum(table.get_total_buffer_size() for table in tables)

@@ -89,7 +89,7 @@ def test_one_session_from_three_partitioners_and_the_buys_topic(drained):
 
 
 def test_two_visitors_with_the_same_session_number_are_two_sessions(drained):
-    assert [session(drained, name)["clicks"] for name in ("v:7", "w:7")] == [1, 1]
+    assert [session(drained, name)["clicks"] for name in "vw"] == [1, 1]
 
 
 def test_an_order_in_an_envelope_is_a_buy_of_each_product(drained):
