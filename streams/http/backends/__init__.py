@@ -1,0 +1,1 @@
+"""Where the view gets its records, and where posted events go."""

@@ -1,0 +1,1 @@
+"""What the server knows. It is built from published records alone, and a request only reads it."""
