@@ -1,4 +1,4 @@
-# A broker, two workers and a simulated shop, on one machine. See docs/deployment.md.
+# A broker, two workers, the dashboard and a simulated shop, on one machine. See docs/deployment.md.
 name: clickwake
 
 x-clickwake: &clickwake
@@ -10,7 +10,7 @@ x-clickwake: &clickwake
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment:
+  environment: &environment
     CLICKWAKE_BROKER: kafka:19092
     CLICKWAKE_WINDOW: 90d
   depends_on:
@@ -67,6 +67,29 @@ services:
     command: [clickwake, run, --state, /var/lib/clickwake/state, --instance-id, worker-2]
     ports: ["127.0.0.1:9102:9100"]
     volumes: ["worker-2:/var/lib/clickwake"]
+
+  serve:
+    <<: *clickwake
+    restart: unless-stopped
+    # Other containers can reach it, so it needs a token. Without one in your environment, it makes one and logs it.
+    command:
+      - sh
+      - -c
+      - >-
+        [ -n "$$CLICKWAKE_TOKEN" ] || {
+        export CLICKWAKE_TOKEN=$$(python -c 'import secrets; print(secrets.token_hex(24))');
+        echo "Token for this run: $$CLICKWAKE_TOKEN"; };
+        exec clickwake serve
+    environment:
+      <<: *environment
+      CLICKWAKE_HOST: 0.0.0.0
+      CLICKWAKE_TOKEN: ${CLICKWAKE_TOKEN:-}
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/readyz')"]
+      interval: 10s
+      timeout: 5s
+      start_period: 2m
 
   producer:
     <<: *clickwake

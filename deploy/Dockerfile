@@ -30,6 +30,6 @@ ENV NUMBA_CACHE_DIR=/tmp/kernels \
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 WORKDIR /var/lib/clickwake
-EXPOSE 9100
+EXPOSE 8000 9100
 ENTRYPOINT ["entrypoint.sh"]
 CMD ["clickwake", "--help"]

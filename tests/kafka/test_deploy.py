@@ -13,8 +13,10 @@ import yaml
 
 from streams.cli.main import main
 from streams.cli.options import Setting
+from streams.http.backends.forwarder import KEYS_PLAN, keys_topic
 from streams.kafka.topics import Topics
 from tests.broker import HOST
+from tests.http.servers import Server
 from tests.kafka.harness import PATIENCE_S, ROOT, Worker
 
 DEPLOY = ROOT / "deploy"
@@ -26,6 +28,7 @@ IMAGE_ENVIRONMENT = dict(
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 WORKERS = {name: service for name, service in SERVICES.items() if name.startswith("worker")}
 RESOURCES = {found["kind"]: found for found in yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())}
+SERVE = {found["kind"]: found for found in yaml.safe_load_all((DEPLOY / "kubernetes-serve.yaml").read_text())}
 POD = RESOURCES["StatefulSet"]["spec"]["template"]
 (CONTAINER,) = POD["spec"]["containers"]
 
@@ -39,10 +42,13 @@ def as_process(site, command, environment, volume=""):
     """Only addresses, topic names and the volume's path differ from the container's."""
     settings = {name: value for name, value in IMAGE_ENVIRONMENT.items() if name.startswith("CLICKWAKE_")} | environment
     assert "CLICKWAKE_BROKER" in settings
-    assert settings.keys() <= {option.envvar for option in main.commands["run"].params if isinstance(option, Setting)}
+    options = [option for name in ("run", "serve") for option in main.commands[name].params]
+    assert settings.keys() <= {option.envvar for option in options if isinstance(option, Setting)} | {"CLICKWAKE_TOKEN"}
     settings |= {
         "CLICKWAKE_BROKER": site.broker.address,
         "CLICKWAKE_METRICS_HOST": HOST,
+        "CLICKWAKE_HOST": HOST,
+        "CLICKWAKE_PORT": 0,
         "CLICKWAKE_PREFIX": site.topics.prefix,
         "CLICKWAKE_CLICKS_TOPIC": site.topics.clicks,
         "CLICKWAKE_BUYS_TOPIC": site.topics.buys,
@@ -93,6 +99,12 @@ def test_compose_services_process_the_demo_and_serve_every_metric_that_is_querie
     site.wait_until(lambda: sum(worker.metric("events_total") for worker in workers) == 30_000)
     site.wait_until(lambda: all(sum(w.metric(name) for w in workers) for name in ("model_version", "rejected_total")))
     assert unserved(workers) == set()
+    serve = SERVICES["serve"]
+    command = [word.replace("$$", "$") for word in serve["command"]]
+    with Server(program=as_process(site, command, serve["environment"] | {"CLICKWAKE_TOKEN": ""}), port=None) as server:
+        assert server.ready().get("/v1/trending").status == 401
+        server.token = server.printed.removeprefix("Token for this run: ").split()[0]
+        site.wait_until(lambda: server.overview()["events"] == 30_000)
     for worker, service in zip(workers, WORKERS.values(), strict=True):
         _, *check = service["healthcheck"]["test"]
         check = [word.replace(f":{IMAGE_ENVIRONMENT['CLICKWAKE_METRICS_PORT']}/", f":{worker.port}/") for word in check]
@@ -110,6 +122,13 @@ def test_a_pod_passes_its_probes_and_keeps_its_place(site):
     pod = start(site, "pod", CONTAINER["args"], RESOURCES["ConfigMap"]["data"] | {identity["name"]: "clickwake-0"})
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         site.wait_until(lambda probe=probe: pod.get(CONTAINER[probe]["httpGet"]["path"])[0] == 200)
+    (container,) = SERVE["Deployment"]["spec"]["template"]["spec"]["containers"]
+    settings = RESOURCES["ConfigMap"]["data"] | {entry["name"]: entry["value"] for entry in container["env"]}
+    with Server(
+        program=as_process(site, container["args"], settings | {"CLICKWAKE_TOKEN": "x" * 16}), port=None
+    ) as server:
+        for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+            site.wait_until(lambda probe=probe: server.get(container[probe]["httpGet"]["path"]).status == 200)
     pod.stop()
     assert site.members() == 1
     assert any(pod.state.iterdir())
@@ -152,6 +171,16 @@ def test_kubernetes_resources_fit_each_other_and_the_image():
     assert re.findall(r"(?m)^USER [1-9]\d*:(\d+)$", DOCKERFILE) == [str(POD["spec"]["securityContext"]["fsGroup"])]
 
 
+def test_the_servers_listen_where_their_services_point():
+    port = next(option.default for option in main.commands["serve"].params if option.name == "port")
+    service, servers = SERVE["Service"]["spec"], SERVE["Deployment"]["spec"]
+    (container,) = servers["template"]["spec"]["containers"]
+    assert service["selector"] == servers["selector"]["matchLabels"] == servers["template"]["metadata"]["labels"]
+    assert container["ports"] == [{"name": service["ports"][0]["targetPort"], "containerPort": port}]
+    assert SERVICES["serve"]["ports"] == [f"{HOST}:{port}:{port}"]
+    assert f":{port}/readyz" in SERVICES["serve"]["healthcheck"]["test"][-1]
+
+
 def test_the_build_context_holds_what_the_image_copies():
     ignored, *exceptions = [line for line in (ROOT / ".dockerignore").read_text().splitlines() if line[0] != "#"]
     context = {path for line in exceptions if line[0] == "!" for path in ROOT.glob(line[1:])}
@@ -176,6 +205,6 @@ def test_the_entrypoint_gives_its_command_a_copy_of_the_kernels(tmp_path):
 
 def test_the_manual_lists_every_topic_with_its_required_settings():
     rows = [line for line in (ROOT / "docs" / "deployment.md").read_text().splitlines() if line.startswith("| `")]
-    for topic, plan in Topics().plans(4).items():
+    for topic, plan in (Topics().plans(4) | {keys_topic(Topics()): KEYS_PLAN}).items():
         row = next(row for row in rows if f"`{topic}`" in row.split("|")[1])
         assert dict(re.findall(r"`([\w.]+)=([\w-]+)`", row)) == plan.required
