@@ -164,7 +164,7 @@ def read(name, settings=DEFAULTS):
     return events_of(log.events), log.skipped
 
 
-@pytest.mark.parametrize("copies", [1, 250], ids=["one by one", "as columns"])
+@pytest.mark.parametrize("copies", [1, 500], ids=["one by one", "as columns"])
 @pytest.mark.parametrize("name", MESSAGES)
 def test_a_format_reads_the_same_as_messages_and_as_lines(name, copies):
     records, events, skipped = MESSAGES[name]

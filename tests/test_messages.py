@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from state.columns import BUY, CLICK
-from streams.events import columnar
+from streams.events import columnar, own_format
 from streams.events.messages import decode_messages, encode_events
 from streams.events.schema import FIELDS, REASONS
 from streams.settings import Settings
@@ -153,7 +153,7 @@ def test_a_damaged_message_of_any_format_is_accounted_for_and_reads_the_same_in_
     alone = [decode_messages([value], [position], CLICK, DEFAULTS) for position, value in enumerate(values)]
     for events, problems, skipped in alone:
         assert bool(len(events) or skipped) != (len(problems) == 1)
-    with patch.object(columnar, "_FEWEST_VALUES", 1):
+    with patch.object(columnar, "_FEWEST_VALUES", 1), patch.object(own_format, "_MOST_MESSAGES", 0):
         together = decode_messages(values, range(3), CLICK, DEFAULTS)
     assert together.events.to_pylist() == rows_of(decoded.events for decoded in alone)
     assert together.problems.to_pylist() == rows_of(decoded.problems for decoded in alone)

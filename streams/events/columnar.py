@@ -15,7 +15,7 @@ import pyarrow.json
 from state.columns import TEXT, numbers_of, one_chunk
 
 BYTES = pa.large_binary()
-_FEWEST_VALUES = 200
+_FEWEST_VALUES = 500
 _SAMPLES = 24
 # Arrow gives every object every field, which must not multiply the memory.
 _MOST_FIELDS = 200

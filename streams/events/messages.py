@@ -10,7 +10,8 @@ from state.columns import TYPE_NAMES, numbers_of
 from streams.events.columnar import BYTES
 from streams.events.fields import to_events
 from streams.events.mapping import message_chooser
-from streams.events.records import Headers
+from streams.events.own_format import own_fields
+from streams.events.records import Headers, has_attributes
 from streams.events.schema import FIELDS, Decoded
 from streams.events.unpacking import message_fields
 from streams.settings import Settings
@@ -24,6 +25,8 @@ def decode_messages(
     headers: Sequence[Headers] = (),
 ) -> Decoded:
     """A message gives one rejection, or events and skips: an event for each of its items, all with its position."""
+    if not (settings.columns or settings.format or has_attributes(headers)) and (own := own_fields(values)):
+        return to_events(pa.table(own | {"position": pa.array(positions, pa.int64())}), default_type, settings)
     fields = message_fields(pa.array(values, BYTES), message_chooser(settings), headers)
     of_rows = np.array(positions, np.int64)[numbers_of(fields["record"])]
     return to_events(fields.append_column("position", pa.array(of_rows)), default_type, settings)

@@ -4,6 +4,7 @@ import re
 from base64 import b64decode
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -44,9 +45,14 @@ def parse_records(values: list[Any], sizes: np.ndarray) -> tuple[list[Record], d
     return records, reasons
 
 
+def has_attributes(headers: Sequence[Headers]) -> bool:
+    return f"ce_{ENVELOPE_MARK}" in map(itemgetter(0), chain.from_iterable(headers))
+
+
 def with_attributes(record: Record, headers: Headers) -> Record:
     """In CloudEvents' binary mode, the envelope is in the message's headers."""
-    return {key: value.decode(errors="replace") for key, value in headers if value and key.startswith("ce_")} | record
+    found = {key: value.decode(errors="replace") for key, value in headers if value and key.startswith("ce_")}
+    return found | record if f"ce_{ENVELOPE_MARK}" in found else record
 
 
 def out_of_envelope(record: Record) -> Record:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, compress, pairwise, repeat
-from operator import itemgetter
+from itertools import compress, pairwise, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,7 @@ from streams.events.formats import ENVELOPE_MARK, ENVELOPE_NAMES, SNOWPLOW_PLACE
 from streams.events.mapping import Chooser, Mapping
 from streams.events.names import Names
 from streams.events.picking import pick_fields
-from streams.events.records import Headers, Record, out_of_envelope, parse_records, with_attributes
+from streams.events.records import Headers, Record, has_attributes, out_of_envelope, parse_records, with_attributes
 from streams.events.schema import MAX_RECORD_BYTES
 
 # Parsed JSON takes many times the memory of its text.
@@ -27,7 +26,7 @@ def message_fields(values: pa.Array, choose: Chooser, headers: Sequence[Headers]
     """As from `pick_fields`. Each message is recognised by its own keys, so no batch boundary changes its reading."""
     sizes = numbers_of(pc.binary_length(values).fill_null(0))
     ends = np.flatnonzero(np.diff(np.cumsum(sizes) // _BYTES_AT_ONCE)) + 1
-    if "ce_specversion" not in map(itemgetter(0), chain.from_iterable(headers)):
+    if not has_attributes(headers):
         headers = ()
     tables = []
     for start, end in pairwise([0, *ends.tolist(), len(values)]):
