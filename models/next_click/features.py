@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.kernels import Array
+from models.kernels import Array, kernel
 from models.next_click import candidates as found
 from models.next_click import graph
 from models.next_click.candidates import Candidates
@@ -57,15 +57,43 @@ _TERMS = (
 _LEFT, _RIGHT, STARTING_WEIGHTS = (np.array(column) for column in zip(*_TERMS, strict=True))
 
 
-def features_of(candidates: Candidates, counts: Array) -> Array:
+def features_of(signals: Array) -> Array:
     """[session, feature, candidate]"""
-    signals = np.empty((_SIGNALS, *candidates.items.shape), np.float32)
-    signals[:_COUNTS] = candidates.evidence
-    signals[_COUNTS:_TRAITS] = counts.take(candidates.items, axis=0).transpose(2, 0, 1)
-    signals[_TRAITS:_ANY] = candidates.traits[:, :, None]
-    np.log(signals[:_ANY] / _UNITS[:, None, None] + 1, out=signals[:_ANY])
-    recency = candidates.evidence[found.RECENCY]
-    signals[_ANY] = 1
-    signals[_IS_LAST], signals[_IS_BEFORE], signals[_IS_EARLIER] = recency == 1, recency == 2, recency > 1
-    features: Array = signals.take(_LEFT, axis=0) * signals.take(_RIGHT, axis=0)
-    return features.transpose(1, 0, 2)
+    features: Array = signals.take(_LEFT, axis=1) * signals.take(_RIGHT, axis=1)
+    return features
+
+
+def weigh(weights: Array, candidates: Candidates, counts: Array) -> tuple[Array, Array]:
+    """The signals by [session, signal, candidate], and the softmax over each session's candidates."""
+    sessions, width = candidates.items.shape
+    signals, chances = np.empty((sessions, _SIGNALS, width), np.float32), np.zeros((sessions, width), np.float32)
+    _weigh(weights.astype(np.float32), *candidates, counts, signals, chances)
+    return signals, chances
+
+
+@kernel
+def _weigh(
+    weights: Array, items: Array, evidence: Array, traits: Array, counts: Array, signals: Array, chances: Array
+) -> None:
+    """For a server's one session, a dozen NumPy calls would cost several times this."""
+    for row in range(len(items)):
+        highest, total = np.float32(-np.inf), np.float32(0)
+        for place in range(items.shape[1]):
+            for kind in range(_ANY):
+                if kind < _COUNTS:
+                    value = evidence[kind, row, place]
+                else:
+                    value = counts[items[row, place], kind - _COUNTS] if kind < _TRAITS else traits[kind - _TRAITS, row]
+                signals[row, kind, place] = np.log(value / _UNITS[kind] + np.float32(1)) if value else 0
+            recency = evidence[found.RECENCY, row, place]
+            signals[row, _ANY, place], signals[row, _IS_LAST, place] = 1, recency == 1
+            signals[row, _IS_BEFORE, place], signals[row, _IS_EARLIER, place] = recency == 2, recency > 1
+            score = np.float32(-1e9 if items[row, place] == found.NO_ITEM else 0)
+            for term in range(len(_LEFT)):
+                score += weights[term] * signals[row, _LEFT[term], place] * signals[row, _RIGHT[term], place]
+            chances[row, place], highest = score, score if score > highest else highest
+        for place in range(items.shape[1]):
+            chances[row, place] = np.exp(chances[row, place] - highest)
+            total += chances[row, place]
+        for place in range(items.shape[1]):
+            chances[row, place] /= total

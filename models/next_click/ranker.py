@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from models.kernels import Array
-from models.next_click.candidates import NO_ITEM, Candidates
-from models.next_click.features import STARTING_WEIGHTS, features_of
+from models.next_click.candidates import Candidates
+from models.next_click.features import STARTING_WEIGHTS, features_of, weigh
 
 WIDTH = 48  # candidates that are scored for a session
 _MEMORY = 10_000  # examples, after which one counts for 1 / e
@@ -25,8 +25,8 @@ class Ranker(NamedTuple):
     def learn(self, candidates: Candidates, counts: Array, clicked: Array) -> "Ranker":
         """An example whose next click is no candidate says nothing about their order."""
         is_clicked = candidates.items == clicked[:, None]
-        features = features_of(candidates, counts)
-        chances = _softmax(self.weights, features, candidates.items) * is_clicked.any(axis=1, keepdims=True)
+        signals, chances = weigh(self.weights, candidates, counts)
+        features, chances = features_of(signals), chances * is_clicked.any(axis=1, keepdims=True)
         centred = features - features @ chances[:, :, None]
         gradient = (centred @ is_clicked[:, :, None].astype(np.float32)).sum(axis=0)[:, 0]
         kept = np.exp(-len(clicked) / _MEMORY)
@@ -39,10 +39,4 @@ class Ranker(NamedTuple):
 
 def chances_of(weights: Array, candidates: Candidates, counts: Array) -> Array:
     """[session, candidate]: that it is clicked next, if one of them is."""
-    return _softmax(weights, features_of(candidates, counts), candidates.items)
-
-
-def _softmax(weights: Array, features: Array, items: Array) -> Array:
-    scores = np.where(items == NO_ITEM, np.float32(-1e9), weights.astype(np.float32) @ features)
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+    return weigh(weights, candidates, counts)[1]

@@ -10,6 +10,7 @@ from streams.cli.input_options import event_options, log_options
 from streams.cli.log_files import start_reading
 from streams.cli.options import DIRECTORY, counting_options, items_option, list_options, setting, take_settings
 from streams.cli.terminal import breakdown, counted, printable
+from streams.cli.watching import refuse_mixed_options, watch, watch_options
 
 if TYPE_CHECKING:
     from streams.replay.run import Replayed
@@ -20,16 +21,21 @@ if TYPE_CHECKING:
 @setting("--state", type=DIRECTORY, help="Keep the state here, to resume, continue and query it.")
 @click.option("--out", type=DIRECTORY, help="Write the output files here.")
 @click.option("--keep-open", is_flag=True, help="Leave the last sessions open for the next file.")
+@watch_options
 @items_option
 @event_options
 @counting_options
 @list_options
-def replay(state: Path | None, out: Path | None, keep_open: bool, **options: Any) -> None:
+def replay(state: Path | None, out: Path | None, keep_open: bool, serve: bool, **options: Any) -> None:
     """Run recorded logs through the pipeline in event time."""
     started = time.monotonic()
+    refuse_mixed_options(serve=serve)
     if keep_open and not state:
         raise click.UsageError("--keep-open needs --state, which is where the open sessions are kept.")
     settings = take_settings(options)
+    if serve:
+        watch(options, settings)
+        return
     logs = start_reading(options, settings)
     from streams.logs.catalogue_file import read_catalogue
     from streams.replay import run

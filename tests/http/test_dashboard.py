@@ -4,6 +4,7 @@ import re
 import signal
 from urllib.parse import urlencode
 
+from tests.commands import refusal
 from tests.http.conftest import MARKUP
 from tests.http.servers import Server, click, wait_until
 
@@ -51,6 +52,12 @@ def test_the_demo_updates_finds_an_item_opens_a_session_and_leaves_nothing(page,
         assert (status, "Traceback" in log, list(tmp_path.iterdir())) == (0, False, [])
 
     page.get_by_text("Reconnecting").wait_for()
+    (tmp_path / "own.csv").write_text("session,time,item\na,2014-04-01T10:00Z,tea\nb,2014-04-20T10:00Z,cup\nb,,cup\n")
+    with Server("replay", "own.csv", "--serve", "--speed", 600, port=demo.port) as playing:
+        page.get_by_text("The log has ended").wait_for()
+        overview = playing.overview()
+        assert (overview["events"], overview["rejected"], overview["open_sessions"]) == (2, {"bad_time": 1}, 0)
+        assert page.get_by_text("Simulated data").count() == 0
 
 
 def test_the_dashboard_asks_for_the_token_and_shows_markup_as_text(page, shop):
@@ -63,3 +70,10 @@ def test_the_dashboard_asks_for_the_token_and_shows_markup_as_text(page, shop):
     page.get_by_text("Item a/b <c>").wait_for()
     assert page.locator("main img, main a:not([href^='#/'])").count() == 0
     assert [fault for fault in page.faults if "401" not in str(fault)] == []
+
+
+def test_replay_refuses_options_that_do_not_go_with_serving(tmp_path):
+    (tmp_path / "log.csv").write_text("session,time,item\n")
+    assert "stores nothing" in refusal("replay", "log.csv", "--serve", "--out", "out")
+    assert "needs --serve" in refusal("replay", "log.csv", "--speed", 10)
+    assert "above 0" in refusal("replay", "log.csv", "--serve", "--speed", "nan")
