@@ -21,7 +21,7 @@ from streams.logs.reader import LogFile, read_log
 from streams.settings import Settings
 
 Row = dict[str, Any]
-_RUNS = 3
+_RUNS = 5
 _ECOMMERCE = "iglu:com.snowplowanalytics.snowplow.ecommerce"
 _BROWSER = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0.0.0 Safari/537.36"
 

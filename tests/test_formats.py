@@ -145,6 +145,10 @@ TABLES = {
         f"InvoiceNo,StockCode,Quantity,InvoiceDate,CustomerID\n5,a,6,{ISO},\nC6,a,-6,{ISO},u",
         [at("5", "a", "buy")],
     ),
+    "orders with a status": (
+        f"Order ID,Order date,SKU,Status\n1,{ISO},a,Cancelled\n2,{ISO},a,shipped",
+        [at("2", "a", "buy")],
+    ),
     "flattened GA4": (
         f"event_timestamp,event_name,user_pseudo_id,ga_session_id,item_id\n{NOON},view_item,v:1,77,a",
         [at("v%3A1:77", "a")],

@@ -21,6 +21,7 @@ from streams.settings import Settings
 CANCELLATION = "(cancellation)"
 
 _CANCELLED = SKIP - 1
+_UNDONE = r"^(wc-)?(cancell?ed|refunded|returned|void(ed)?|failed)$"  # WooCommerce puts wc- before a status
 _YEAR_1980_US = 315_532_800_000_000
 _LONGEST_OFFSET_MS = 1e12
 _LONGEST_SKIPPED_NAME = 100
@@ -43,6 +44,9 @@ def to_events(fields: pa.Table, default_type: int, settings: Settings, time_form
     numbers = {name: parse_numbers(columns[name]) for name in ("price", "quantity")}
     if "quantity" in given:
         types[(types == BUY) & (numbers_of(numbers["quantity"]) < 0)] = _CANCELLED
+    if "status" in given:
+        is_undone = pc.match_substring_regex(given["status"], _UNDONE, ignore_case=True).fill_null(False)
+        types[(types == BUY) & numbers_of(is_undone)] = _CANCELLED
     sessions = _sessions(columns, types, given.get(USER_IS_ENOUGH))
     typed = columns | numbers | {"session": sessions, "time": times_us, "type": types}
     events = pa.Table.from_arrays([typed[name] for name in EVENTS.names], schema=EVENTS)

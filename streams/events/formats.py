@@ -16,6 +16,7 @@ USUAL_NAMES = {
     "price": "price | unit_price | item_price | product_price",
     "quantity": "quantity | qty | item_quantity | product_quantity",
     "order": "order_id | order_number | order_no | invoice_no | invoice | invoice_id | transaction_id",
+    "status": "order_status | financial_status | status",
 }
 USUAL_DATES = "date | event_date | order_date | day"
 USUAL_LISTS = "items products line_items order_lines lines"
@@ -25,8 +26,20 @@ IN_USUAL_LISTS = {
     "price": (".price", ".unit_price", ".unitPrice"),
     "quantity": (".quantity", ".qty"),
 }
-# `order` makes an event without a type a buy, and `offset` is milliseconds to add to the time.
-MAPPED_FIELDS = ("session", "user", "time", "type", "item", "category", "price", "quantity", "order", "offset")
+# `order` makes an event without a type a buy, `status` can cancel it, and `offset` is in milliseconds.
+MAPPED_FIELDS = (
+    "session",
+    "user",
+    "time",
+    "type",
+    "item",
+    "category",
+    "price",
+    "quantity",
+    "order",
+    "status",
+    "offset",
+)
 
 
 class Format(NamedTuple):

@@ -116,6 +116,8 @@ def _find_usual(names: Names, form: Format, sources: dict[str, Alternatives]) ->
     found = {name: names.usual(ranks) for name, ranks in USUAL_NAMES.items() if name not in sources}
     if form is formats.OWN:
         found.pop("order", None)
+    if not (found.get("order") or sources.get("order")):
+        found.pop("status", None)
     for name in _COUNTED_BY:
         if len(found.get(name, ())) > 1:
             return (

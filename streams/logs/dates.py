@@ -19,7 +19,7 @@ _DATES = (
     *("%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%B %d, %Y", "%B %d %Y"),
 )
 _TIMES = [
-    *(gap + time for gap in (" ", ", ") for time in ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")),
+    *(gap + time for gap in (" ", ", ") for time in ("%H:%M:%S", "%H:%M", "%H:%M:%S%.f", "%I:%M:%S%.f %p", "%I:%M %p")),
     *(" %H:%M:%S%.f %z", ""),
 ]
 

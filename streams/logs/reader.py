@@ -111,9 +111,11 @@ class _Reading:
         decoded = None if may_wait and has_year_last(fields["time"][:1]).any() else decode(fields)
         if may_wait and (decoded is None or len(decoded.problems)):
             positions = numbers_of(fields["position"])
-            waits = np.isin(positions, positions[has_year_last(fields["time"])])
+            waits = has_year_last(fields["time"])
+            waits = waits if waits.all() else np.isin(positions, positions[waits])
             if waits.any():
-                undated = fields.filter(waits).append_column("raw", _once_each(piece, positions[waits]))
+                undated = fields if waits.all() else fields.filter(waits)
+                undated = undated.append_column("raw", _once_each(piece, positions[waits]))
                 decoded = decode(fields.filter(~waits))
         assert decoded is not None
         events, problems, skipped = decoded
@@ -144,7 +146,8 @@ class _Reading:
 def _once_each(piece: Piece, positions: np.ndarray) -> pa.Array:
     """The raw line, for the first row of each."""
     is_first = np.r_[True, np.diff(positions) != 0]
-    return piece.raw_at(positions[is_first]).take(pa.array(np.cumsum(is_first) - 1, mask=~is_first))
+    raw = piece.raw_at(positions[is_first])
+    return raw if is_first.all() else raw.take(pa.array(np.cumsum(is_first) - 1, mask=~is_first))
 
 
 def _raw_in(rows: pa.Table, positions: np.ndarray) -> pa.Array:

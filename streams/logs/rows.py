@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from state.columns import TEXT, numbers_of, one_chunk
+from streams.events.nested import as_text
 from streams.events.schema import MAX_RECORD_BYTES
 from streams.logs.layout import Layout
 from streams.logs.opening import MAX_LINES_IN_A_ROW
@@ -110,10 +111,7 @@ def _with_cells(lines: pa.Table, text: bytes, layout: Layout) -> pa.Table:
     )
     has_spaces = b" " in text
     for place, column in zip(cells.column_names, cells.columns, strict=True):
-        if has_spaces:
-            column = pc.ascii_trim(column, " ")
-            column = pc.if_else(pc.equal(column, ""), None, column)
-        lines = lines.append_column(place, column)
+        lines = lines.append_column(place, as_text(pc.ascii_trim(one_chunk(column), " "))[0] if has_spaces else column)
     return lines.append_column("reason", pa.nulls(len(lines), TEXT))
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from state.columns import TEXT, numbers_of, one_chunk
+from state.columns import numbers_of, one_chunk
 from streams.errors import InputError
 from streams.events.columnar import BYTES
 from streams.events.formats import SNOWPLOW_WIDTH
@@ -152,8 +152,12 @@ def _parse_rows(layout: Layout, block: bytes, first_line: int) -> Piece:
 
 def _piece(fields: pa.Table, lines: pa.Table) -> Piece:
     def raw_at(positions: np.ndarray) -> pa.Array:
-        raw = one_chunk(lines["raw"].take(np.searchsorted(numbers_of(lines["position"]), positions)))
-        return pc.utf8_rtrim(pc.utf8_slice_codeunits(raw, 0, _LONGEST_RAW), "\n").cast(TEXT)
+        raw = one_chunk(lines["raw"])
+        if len(positions) < len(raw):
+            raw = raw.take(np.searchsorted(numbers_of(lines["position"]), positions))
+        if pc.max(pc.binary_length(raw)).as_py() > _LONGEST_RAW:
+            raw = pc.utf8_slice_codeunits(raw, 0, _LONGEST_RAW)
+        return pc.ascii_rtrim(raw, "\n")
 
     positions = lines["position"] if len(fields) == len(lines) else lines["position"].take(fields["record"])
     return Piece(fields.drop_columns("record").append_column("position", positions), raw_at)
