@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
 KERNELS := .venv/kernels
 
@@ -7,17 +8,22 @@ KERNELS := .venv/kernels
 
 install: $(INSTALLED) $(KERNELS)
 
-$(INSTALLED): pyproject.toml constraints.txt
+# The demo needs none of the tools for development, and is installed and started sooner without them.
+$(RUNNABLE): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(INSTALLED): $(RUNNABLE)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 # Numba's cache does not notice a change in a kernel that is called from another file.
-$(KERNELS): $(INSTALLED) $(shell grep -rl --include='*.py' 'kernel$$' models state streams)
+$(KERNELS): $(RUNNABLE) $(shell grep -rl --include='*.py' 'kernel$$' models state streams)
 	find models state streams -name '*.nb[ic]' -delete
 	touch $@
 
-demo: install
+demo: $(KERNELS)
 	$(BIN)/clickwake demo
 
 test: $(INSTALLED)

@@ -25,7 +25,7 @@ from benchmarks.workspace import PEERS, SEED, scratch
 from models.kernels import Array
 from streams.simulation import ShopShape, write_log
 
-REQUESTS_A_SECOND, EVENTS_A_SECOND, POSTS_A_SECOND = 1000, 5000, 10
+REQUESTS_A_SECOND, EVENTS_A_SECOND, POSTS_A_SECOND = 1000, 5000, 5
 IDLE_S, LOADED_S = 15, 45
 CPU_ROUNDS, REQUESTS_A_ROUND = 7, 5000
 # The real log has no buys to train on. These days follow it, and are short enough for several trainings.

@@ -14,7 +14,7 @@ from streams.settings import Settings
 @speed_option
 def demo(port: int, speed: float) -> None:
     """Watch a simulated shop run through the pipeline, on the dashboard. Nothing is stored."""
-    click.echo("All of this data is simulated. The first run takes about ten seconds, to compile.", err=True)
+    click.echo("All of this data is simulated. The first run takes ten to twenty seconds, to compile.", err=True)
     from streams.http.engine.messages import PlayDemo
 
     set_up_logging()

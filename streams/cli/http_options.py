@@ -41,7 +41,7 @@ def _token_option(name: str, may: str) -> Callable[[Any], Any]:
 
 
 speed_option = click.option(
-    "--speed", type=Parsed(_speed), default=30, metavar="X", help="How much faster than real time. Default: 30."
+    "--speed", type=Parsed(_speed), default=60, metavar="X", help="How much faster than real time. Default: 60."
 )
 free_port_option = click.option("--port", type=_PORT, default=0, help="Of the dashboard. Default: any free one.")
 access_options = group_of(

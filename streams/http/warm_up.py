@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pyarrow as pa
 
+from models.learners import learner_class
 from state.columns import CLICK, TEXT
 from streams.engine.clock import FOREVER, SourceClock
 from streams.engine.item_stage import ItemStage
@@ -20,7 +21,7 @@ from streams.engine.session_stage import SessionStage
 from streams.events.schema import EVENTS
 from streams.settings import DAY_US, Settings
 
-COMPILING = "Loading the engine. Its first start also compiles it, which takes about ten seconds."
+COMPILING = "Loading the engine. Its first start also compiles it, which takes ten to twenty seconds."
 _SETTINGS = Settings()
 _ITEMS = [str(number) for number in range(100)]
 
@@ -31,9 +32,14 @@ async def warm_up(steps: Iterable[Callable[[], object]]) -> None:
         await asyncio.to_thread(step)
 
 
-def warm_up_sessions() -> None:
+def warm_up_sessions(settings: Settings) -> None:
+    if not settings.counts_only:
+        # Later, this import would hold up a post. Now, it gives the server time to compile the table of ids.
+        learner_class(settings.learner)
     events = pa.Table.from_pylist([{"session": "s", "time": DAY_US, "type": CLICK, "item": "0"}], EVENTS)
-    SessionStage(_SETTINGS, {}).accept(events)
+    stage = SessionStage(_SETTINGS, {})
+    stage.accept(events)
+    stage.close(FOREVER)
 
 
 def warm_up_next() -> None:
@@ -45,24 +51,31 @@ def warm_up_next() -> None:
 
 def _warm_up_clock() -> None:
     SourceClock(_SETTINGS, live=False).admit(EVENTS.empty_table(), 0)
+
+
+def _warm_up_learning() -> None:
     LearningStage(_SETTINGS.learner, {}).refresh([])
 
 
-def _warm_up_closing() -> None:
-    SessionStage(_SETTINGS, {}).close(FOREVER)
-
-
 def _warm_up_counts() -> ItemStage:
-    stage = ItemStage(_SETTINGS, {})
+    stage = ItemStage(_SETTINGS, {}, live=True)
+    stage.advance(DAY_US)
     for size in (2, len(_ITEMS)):
         stage.add_baskets(pa.Table.from_pylist([{"kind": 0, "day": 1, "items": _ITEMS[:size]}], BASKETS))
     return stage
 
 
-def _warm_up_lists() -> None:
+def _warm_up_leaders() -> None:
     stage = _warm_up_counts()
-    list(stage.lists(KINDS[0], stage.ids.intern(pa.array(_ITEMS, TEXT))))
+    stage.leaders(np.arange(2))
     stage.ids.retain(np.zeros(0, np.int32))
 
 
-SHARED_STEPS = (_warm_up_clock, _warm_up_counts, _warm_up_closing, _warm_up_lists, warm_up_next)
+def _warm_up_lists() -> None:
+    stage = _warm_up_counts()
+    stage.rises()
+    list(stage.lists(KINDS[0], stage.ids.intern(pa.array(_ITEMS, TEXT))))
+
+
+# In the order in which the engine comes to need them.
+SHARED_STEPS = (_warm_up_learning, _warm_up_clock, warm_up_next, _warm_up_counts, _warm_up_leaders, _warm_up_lists)

@@ -26,6 +26,7 @@ def test_the_demo_updates_finds_an_item_opens_a_session_and_leaves_nothing(page,
         wait_until(lambda: total.inner_text() != before)
         card(page, "Rejections").get_by_role("cell", name=re.compile("^late more than")).wait_for()
 
+        card(page, "Rising").get_by_role("link").first.wait_for()
         popular = card(page, "Popular today").get_by_role("link").first.inner_text()
         page.keyboard.press("/")
         page.keyboard.type(popular.lower())

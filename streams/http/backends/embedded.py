@@ -52,7 +52,8 @@ class Embedded(Backend):
         while True:
             match pickle.loads(await reader.readexactly(*LENGTH.unpack(await reader.readexactly(LENGTH.size)))):
                 case Records(topic, keys, values):
-                    await compiling
+                    if topic == "next":
+                        await compiling
                     self.view.take(topic, keys, values)
                 case pa.Table() as entries:
                     self.view.items.catalogue.put(entries)

@@ -28,11 +28,11 @@ _SHELVES = {
 _LINES = ("Alder", "Classic", "Coastal", "Everyday", "Harbour", "Meadow", "Studio", "Summit")
 _COLOURS = ("Charcoal", "Forest Green", "Navy", "Sand", "Terracotta")
 _PRODUCTS = [(category, name) for category, names in _SHELVES.items() for name in names.split(", ")]
-_SHAPE = ShopShape(items=len(_PRODUCTS) * SHELF_SIZE, clicks_per_day=20_000, bundles=20, start=date(2026, 3, 2))
+_SHAPE = ShopShape(items=len(_PRODUCTS) * SHELF_SIZE, clicks_per_day=9000, bundles=20, start=date(2026, 3, 2))
 _SEED = 1
 _LIVE_FROM_US = int(datetime.combine(_SHAPE.start, time(15), UTC).timestamp()) * SECOND_US + _HISTORY_DAYS * DAY_US
 # A few phones send their events hours late, so that there are rejections to show.
-_LATE_ONE_IN = 4000
+_LATE_ONE_IN = 2000
 
 
 def catalogue() -> Catalogue:
@@ -45,13 +45,13 @@ def catalogue() -> Catalogue:
     return made
 
 
-def history_and_future(settings: Settings) -> tuple[pa.Table, Iterator[pa.Table]]:
+def history_and_future(settings: Settings) -> tuple[list[pa.Table], Iterator[pa.Table]]:
     """The future has no end."""
     pieces, history = _events(settings), []
     while not (is_live := numbers_of((piece := next(pieces))["time"]) >= _LIVE_FROM_US).any():
         history.append(piece)
     first = int(is_live.argmax())
-    return pa.concat_tables([*history, piece.slice(0, first)]).combine_chunks(), chain([piece.slice(first)], pieces)
+    return [*history, piece.slice(0, first)], chain([piece.slice(first)], pieces)
 
 
 def _events(settings: Settings) -> Iterator[pa.Table]:

@@ -12,8 +12,8 @@ from state.columns import numbers_of
 from streams.cli.log_files import start_reading
 from streams.engine.catalogue import Catalogue
 from streams.engine.clock import FOREVER, NEVER
-from streams.engine.pipeline import Pipeline
-from streams.events.schema import EVENTS, REJECTED
+from streams.engine.pipeline import Output, Pipeline
+from streams.events.schema import REJECTED
 from streams.http.engine import demo_shop
 from streams.http.engine.link import Link
 from streams.http.engine.messages import PlayDemo, PlayLogs, Starting
@@ -31,7 +31,7 @@ _LONGEST_SILENCE_S = 3
 
 class _Show(NamedTuple):
     catalogue: Catalogue
-    history: pa.Table  # counted at once
+    history: list[pa.Table]  # counted at once
     batches: Iterator[pa.Table]
     rejected: pa.Table
     skipped: dict[str, int]
@@ -41,7 +41,7 @@ def play(job: PlayLogs | PlayDemo, link: Link) -> None:
     link.send(Starting("Reading the log."))
     show = _show_of(job)
     link.send(Starting(COMPILING))
-    warm_up_sessions()
+    warm_up_sessions(job.settings)
     pipeline, totals = (
         Pipeline(job.settings, {}, live=True, catalogue=show.catalogue),
         Totals(skipped_by_type=show.skipped),
@@ -54,7 +54,9 @@ def play(job: PlayLogs | PlayDemo, link: Link) -> None:
         publisher.publish(results, totals, pipeline.take_delta(), backlog, finished=finished)
 
     link.send(Starting("Counting the history, and training on it."))
-    publish(Results(pipeline.feed(show.history, FOREVER), show.rejected))
+    publish(Results(Output(), show.rejected))
+    for events in show.history:
+        publish(Results(pipeline.feed(events, FOREVER)))
     publisher.begin({}, show.catalogue)
     link.send(Starting(None))
     for events, backlog in paced(show.batches, job.speed):
@@ -73,7 +75,7 @@ def _show_of(job: PlayLogs | PlayDemo) -> _Show:
     timeline = Timeline(without_repeats(start_reading(job.options, job.settings)())[0])
     timeline.refuse_if_empty()
     batches = timeline.batches(_BATCH_EVENTS)
-    return _Show(catalogue, EVENTS.empty_table(), batches, timeline.rejected, dict(timeline.skipped))
+    return _Show(catalogue, [], batches, timeline.rejected, dict(timeline.skipped))
 
 
 def paced(batches: Iterator[pa.Table], speed: float) -> Iterator[tuple[pa.Table, int]]:

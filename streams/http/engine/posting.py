@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from models.learners import learner_class
 from state.columns import TEXT, numbers_of
 from state.packing import Delta, prefixed
 from state.store import Store
@@ -55,11 +54,9 @@ class _Engine:
             raise InputError(f"{job.state} is part-way through a replay of {files}. Run that replay again first.")
         catalogue = stored_catalogue(store, job.items, job.encoding)
         link.send(Starting(COMPILING))
-        for step in (warm_up_sessions, *SHARED_STEPS):
+        warm_up_sessions(job.settings)
+        for step in SHARED_STEPS:
             step()
-        if not job.settings.counts_only:
-            # Importing it later would hold up a post.
-            learner_class(job.settings.learner)
         link.send(Starting("Loading the state."))
         saved = store.read(REPLAY_PREFIX)
         self._pipeline = Pipeline(
