@@ -33,7 +33,7 @@ def test_an_id_keeps_a_code_of_its_own_until_it_is_not_retained(steps, random):
 def test_ids_whose_hashes_collide_stay_apart():
     texts, table = pa.array([f"session-{n * 7919}" for n in range(200_000)], TEXT), IdTable()
     codes = table.intern(texts)
-    assert len(np.unique(table.shards(codes, 2**31))) < len(texts)
+    assert len(np.unique(table.hashes(codes))) < len(texts)
     assert table.texts(codes) == texts
 
 
@@ -42,4 +42,4 @@ def test_a_shard_is_the_partition_that_kafka_picks(texts, shard_count):
     expected = [(murmur2(text.encode()) & 0x7FFFFFFF) % shard_count for text in texts]
     column, table = pa.chunked_array([texts[:1], texts[1:]], TEXT), IdTable()
     assert shards_of(column, shard_count).tolist() == expected
-    assert table.shards(table.intern(column), shard_count).tolist() == expected
+    assert (table.hashes(table.intern(column)) % shard_count).tolist() == expected

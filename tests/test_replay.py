@@ -22,7 +22,9 @@ SCHEMAS = {
     | dict.fromkeys(["items", "carted", "bought"], pl.List(TEXT))
     | {"purchased": FLAG, "final_score": pl.Float32, "oversized": FLAG},
     "recommendations": {"item": TEXT, "kind": TEXT, "time": TIME, "n": COUNT, "w": REAL, "q": REAL, "chi2": REAL}
-    | {"fit": TEXT, "threshold": COUNT, "items": pl.List(pl.Struct({"item": TEXT, "count": COUNT}))},
+    | {"fit": TEXT, "threshold": COUNT, "items": pl.List(pl.Struct({"item": TEXT, "count": COUNT}))}
+    | {"suggestions": pl.List(pl.Struct({"item": TEXT, "source": TEXT}))}
+    | {"histogram": pl.List(pl.Struct({"count": COUNT, "items": COUNT}))},
     "rejected": {"reason": TEXT, "source": TEXT, "position": COUNT, "raw": TEXT, "detail": TEXT},
     "pairs": {"kind": TEXT, "item": TEXT, "other": TEXT, "count": COUNT},
     "popularity": {"day": pl.Date, "item": TEXT, "sessions": COUNT},
@@ -89,11 +91,14 @@ def test_buys_in_a_file_of_their_own_give_the_same_files(log, out):
     assert outputs("out") == outputs(out)
 
 
-def test_counts_only_leaves_out_the_scores_and_nothing_else(log, out):
+def test_counts_only_leaves_out_what_is_learned_and_nothing_else(log, out):
     succeed("replay", log, "--out", "out", "--counts-only")
     counted, scored = outputs("out"), outputs(out)
     assert counted["sessions.parquet"]["final_score"].null_count == len(counted["sessions.parquet"])
+    suggested = counted["recommendations.parquet"]["suggestions"].combine_chunks().flatten()
+    assert set(suggested.field("source").to_pylist()) == {"outlier", "pair", "trending"}
     for files in (counted, scored):
+        files["recommendations.parquet"] = files["recommendations.parquet"].drop_columns("suggestions")
         files["sessions.parquet"] = files["sessions.parquet"].drop_columns("final_score")
     assert counted == {name: file for name, file in scored.items() if name != "scores.parquet"}
 

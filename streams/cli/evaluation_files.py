@@ -53,5 +53,5 @@ def refuse_bad_outputs(outputs: Iterable[Path], sources: list[Path]) -> None:
     for path in outputs:
         if not path.parent.is_dir():
             raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
-        if path.exists() and any(map(path.samefile, sources)):
+        if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
             raise InputError(f"{path} is one of the inputs, and would be overwritten.")
