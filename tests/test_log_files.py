@@ -73,6 +73,11 @@ def test_folders_and_patterns_give_their_files_without_the_hidden_ones():
         (f"uid,timestamp,sid\n1,{ISO},2", "--column session=uid --column item=sid"),
         (f"session,time,item,event,event_name\ns,{ISO},a,view,view", "--column type=event"),
         (f"session,time,item,what\ns,{ISO},a,purchase", "--column type=what"),
+        (
+            "session,time,item,what\n" + "".join(f"s,{ISO},a,{t}\n" for t in ["pv", "buy", *"qwertzuiop"]),
+            "--column type=what",
+        ),
+        ("sid,Date,Time of day,item\ns,2014-04-01,09:00:00,a", "--column time=Date+timeofday"),
         (f"session,time,Artikel Nr\ns,{ISO},a", "--column item=artikelnr"),
         (f"session,time,note\ns,{ISO},a", "--column item="),
         (json.dumps({"session": "s", "time": ISO, "thing": "a"}), "--column item=thing"),
@@ -98,8 +103,12 @@ def test_a_refusal_names_the_option_that_settles_it(content, options):
         (CSV, "--column item=a[", "not a name"),
         (json.dumps(RECORD, indent=2), "", "jq -c ."),
         (b"PK\3\4", "", "save it as CSV"),
+        ("session,time,item\ns,01/04/2014,a\ns,13/04/2014,a\ns,04/14/2014,a\ns,04/15/2014,a", "", "mixes orders"),
+        (f"session,time,item,user\ns,{ISO},a,u\nsession,time,user,item\ns,{ISO},u,a", "", "Line 3 of log is another"),
+        (f"s,{ISO},buy,214", "", "has no header"),
+        (f"session_id,timestamp,name,items\ns,{ISO},Mug,3", "", "--column item=NAME"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_what_cannot_be_read_rightly_is_refused_with_its_cause(content, options, message):
     assert message in refusal("replay", write("log", content), *options.split())

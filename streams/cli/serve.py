@@ -49,6 +49,10 @@ def serve(state: Path | None, **options: Any) -> None:
 
         serve_with_engine(TakePosts(settings, state, options["items"], options["encoding"]), access, "Posted events")
         return
+    if click.get_current_context().get_parameter_source("items") == ParameterSource.COMMANDLINE:
+        raise click.UsageError(
+            "With --broker the catalogue comes from its topic. `clickwake produce --items` sends it."
+        )
     connection, topics = kafka.connection_from(options), kafka.topics_from(options)
     from streams.http import server
     from streams.http.backends.following import Following

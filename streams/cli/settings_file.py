@@ -21,7 +21,9 @@ def read_defaults(commands: Mapping[str, click.Command]) -> dict[str, dict[str, 
     try:
         written = tomllib.loads(SETTINGS_FILE.read_text(encoding="utf-8-sig"))
     except ValueError as error:
-        raise InputError(f"{SETTINGS_FILE} is not TOML in UTF-8: {error}") from error
+        raise InputError(
+            f"{SETTINGS_FILE} is not {'UTF-8' if isinstance(error, UnicodeError) else 'TOML'}: {error}"
+        ) from error
     values: dict[str, Any] = {}
     for spelling, value in written.items():
         if (key := spelling.lower().replace("_", "-")) in values:

@@ -88,5 +88,7 @@ def _availability(texts: pa.Array) -> pa.Array:
     seen = texts.dictionary_encode()
     # schema.org's words are addresses, such as https://schema.org/InStock.
     words = [_AVAILABILITY.get(plain(text.rpartition("/")[2])) for text in seen.dictionary.to_pylist()]
-    meanings = pc.coalesce(pc.greater(parse_numbers(seen.dictionary), 0), pa.array(words, pa.bool_()))
+    # Either reading of 1,299 is above zero.
+    levels = parse_numbers(pc.replace_substring(seen.dictionary, ",", ""))
+    meanings = pc.coalesce(pc.greater(levels, 0), pa.array(words, pa.bool_()))
     return pc.if_else(texts.is_null(), True, meanings.take(seen.indices))

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+# Beside one of these, `type` tends to say only `page` or `track`.
+MORE_EXACT_TYPES = "event event_type event_name | action action_type behavior behaviour behavior_type"
 # An earlier name wins over those after a bar. Two names between the same bars are ambiguous.
 USUAL_NAMES = {
     "session": "session | session_id user_session ga_session_id session_key | visit_id visit | sid",
@@ -10,7 +12,7 @@ USUAL_NAMES = {
     "user": "user | user_id | customer_id | customer | uid",
     "time": "time | timestamp time_stamp event_time event_timestamp datetime | ts occurred_at event_datetime"
     " | invoice_date order_time ordered_at | created_at | event_date order_date date | ce_time",
-    "type": "type | event event_type event_name | action action_type behavior behaviour behavior_type | ce_type",
+    "type": f"type | {MORE_EXACT_TYPES} | ce_type",
     "item": "item | item_id product_id | sku product_sku stock_code product_code article_id aid | product article",
     "category": "category | category_id | item_category | product_category | category_code",
     "price": "price | unit_price | item_price | product_price",
@@ -26,6 +28,9 @@ IN_USUAL_LISTS = {
     "price": (".price", ".unit_price", ".unitPrice"),
     "quantity": (".quantity", ".qty"),
 }
+# What R, pandas, spreadsheets and trackers write for a missing value. Taken for an id, it would merge strangers.
+_PLACEHOLDERS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "None", "undefined", "(not set)")
+NO_VALUES = {"session": _PLACEHOLDERS, "user": _PLACEHOLDERS, "order": (*_PLACEHOLDERS, "0", "-")}
 # `order` makes an event without a type a buy, `status` can cancel it, and `offset` is in milliseconds.
 MAPPED_FIELDS = (
     "session",
@@ -51,6 +56,7 @@ class Format(NamedTuple):
     no_value: str | None = None
     renamed_types: Mapping[str, str] = {}
     is_utc: bool = False
+    no_values: Mapping[str, tuple[str, ...]] = NO_VALUES  # by field
 
 
 _SNOWPLOW = "iglu:com.snowplowanalytics.snowplow"
@@ -72,7 +78,7 @@ def _segment_product(*keys: str) -> str:
 
 
 FORMATS = {
-    "yoochoose": Format("YOOCHOOSE clicks", (), headerless=("session", "time", "item", "category")),
+    "yoochoose": Format("YOOCHOOSE clicks", (), headerless=("session", "time", "item", "category"), no_values={}),
     "yoochoose-buys": Format(
         "YOOCHOOSE buys",
         ("session_id timestamp item_id price quantity",),
@@ -138,7 +144,7 @@ FORMATS = {
         is_utc=True,
     ),
 }
-OWN = Format("Clickwake's own", ())
+OWN = Format("Clickwake's own", (), no_values={"order": NO_VALUES["order"]})
 USUAL = Format("columns by their usual names", ())
 ORDER_LINES = Format("order lines", ())
 

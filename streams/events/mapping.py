@@ -7,7 +7,7 @@ from itertools import chain
 
 from streams.events import formats
 from streams.events.formats import FORMATS, USUAL_NAMES, Format
-from streams.events.names import Names, listed, plain
+from streams.events.names import Names, as_typed, listed, plain
 from streams.events.paths import Alternatives
 from streams.events.schema import FIELDS
 from streams.settings import Settings
@@ -114,10 +114,14 @@ def _recognise(names: Names) -> Format:
 def _find_usual(names: Names, form: Format, sources: dict[str, Alternatives]) -> str | None:
     """Fill in the fields that have no source yet. Returns what is ambiguous, if anything is."""
     found = {name: names.usual(ranks) for name, ranks in USUAL_NAMES.items() if name not in sources}
-    if form is formats.OWN:
-        found.pop("order", None)
     if not (found.get("order") or sources.get("order")):
         found.pop("status", None)
+    if form is formats.OWN and not names.is_table:
+        found.pop("order", None)
+    if form is not formats.OWN and found.get("type") and (exact := names.usual(formats.MORE_EXACT_TYPES)):
+        general, found["type"] = [name for name in found["type"] if plain(name) == "type"], exact
+    else:
+        general = []
     for name in _COUNTED_BY:
         if len(found.get(name, ())) > 1:
             return (
@@ -131,15 +135,18 @@ def _find_usual(names: Names, form: Format, sources: dict[str, Alternatives]) ->
     if "session" not in sources and (session or visitor):
         sources["session"] = _session_key(session, visitor)
     sources |= {name: single(column) for name, column in usual.items()}
-    if (
-        (clock := usual.get("time", ""))
-        and plain(clock).endswith("time")
-        and (dates := names.usual(formats.USUAL_DATES))
+    if general:
+        sources["type"] += single(general[0])
+    if plain(clock := usual.get("time", "")).endswith(("time", "timestamp")) and (
+        dates := names.usual(formats.USUAL_DATES)
     ):
         sources["time"] = (((dates[0],), (clock,)), ((clock,),))
-    if "item" not in sources and (lists := names.usual(formats.USUAL_LISTS)):
-        for name, keys in formats.IN_USUAL_LISTS.items():
-            sources.setdefault(name, names.resolve("|".join(f"{plain(lists[0])}[]{key}" for key in keys)))
+    if "item" in found and (lists := names.usual(formats.USUAL_LISTS)):
+        for name in formats.IN_USUAL_LISTS.keys() & found.keys():
+            in_list = names.resolve("|".join(f"{plain(lists[0])}[]{key}" for key in formats.IN_USUAL_LISTS[name]))
+            own = sources.get(name, ())
+            # A click's `item` wins over a list beside it, and a product's price over its order's.
+            sources[name] = own + in_list if name == "item" else in_list + own
     return None
 
 
@@ -177,4 +184,4 @@ def _missing(names: Names, form: Format, sources: dict[str, Alternatives], absen
 
 
 def _option(name: str, column: str) -> str:
-    return f"--column {name}={column if column.isidentifier() else plain(column)[:40]}"
+    return f"--column {name}={as_typed(column)}"

@@ -24,6 +24,11 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
 
 
+def as_typed(name: str) -> str:
+    """A spelling for --column that needs no quotes."""
+    return name if name.isidentifier() else plain(name)[:40]
+
+
 def listed(names: Iterable[str]) -> str:
     return ", ".join(f"`{name.strip()[:40]}`" for name in list(names)[:_NAMES_SHOWN])
 

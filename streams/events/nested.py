@@ -64,9 +64,13 @@ def step(cursor: Cursor, way: str | Where) -> Cursor:
         keys = as_text(_members(elements, way.key))[0]
         match = pc.starts_with(keys, way.value[:-1]) if way.value.endswith("*") else pc.equal(keys, way.value)
         kept = numbers_of(match.fill_null(False))
-        owners = owners[kept]
-        elements = list(compress(elements, kept.tolist())) if isinstance(elements, list) else elements.filter(kept)
-    return Cursor(elements, cursor.slots[owners], cursor.spoiled)
+        owners, elements = owners[kept], _filtered(elements, kept)
+    return Cursor(elements, cursor.slots[owners], np.r_[cursor.spoiled, cursor.slots[_not_lists(cursor.values)]])
+
+
+def only_slots(cursor: Cursor, is_wanted: NDArray[np.bool_]) -> Cursor:
+    kept = is_wanted[cursor.slots]
+    return Cursor(_filtered(cursor.values, kept), cursor.slots[kept], cursor.spoiled[is_wanted[cursor.spoiled]])
 
 
 def as_text(values: list[Any] | pa.Array) -> tuple[pa.Array, Slots]:
@@ -75,6 +79,19 @@ def as_text(values: list[Any] | pa.Array) -> tuple[pa.Array, Slots]:
     if pc.min(pc.binary_length(texts)).as_py() == 0:
         texts = pc.if_else(pc.equal(texts, ""), None, texts)
     return texts, odd
+
+
+def _filtered(values: list[Any] | pa.Array, kept: NDArray[np.bool_]) -> list[Any] | pa.Array:
+    return list(compress(values, kept.tolist())) if isinstance(values, list) else values.filter(kept)
+
+
+def _not_lists(values: list[Any] | pa.Array) -> Slots:
+    """A number or a text where a list belongs could be a count, one id or several."""
+    if not isinstance(values, list):
+        return NO_SLOTS if pa.types.is_nested(values.type) else np.flatnonzero(numbers_of(values.is_valid()))
+    if set(map(type, values)) <= {list, dict, type(None)}:
+        return NO_SLOTS
+    return np.flatnonzero([value is not None and type(value) not in (list, dict) for value in values])
 
 
 def _parsed(text: str) -> Any:
@@ -97,7 +114,7 @@ def _members(values: list[Any] | pa.Array, key: str) -> list[Any] | pa.Array:
 
 
 def _elements(values: list[Any] | pa.Array) -> tuple[Slots, list[Any] | pa.Array]:
-    """What is not a list counts as a list of one."""
+    """An object counts as a list of one."""
     if isinstance(values, list):
         lists = [value if type(value) is list else () if value is None else (value,) for value in values]
         lengths = np.fromiter(map(len, lists), np.int64, len(lists))

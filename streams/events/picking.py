@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from state.columns import TEXT, numbers_of
 from streams.events.mapping import Mapping
-from streams.events.nested import NO_SLOTS, Cursor, Slots, as_text, cursor_at, opened, step
+from streams.events.nested import NO_SLOTS, Cursor, Slots, as_text, cursor_at, only_slots, opened, step
 from streams.events.paths import EACH, Alternatives, Path
 from streams.events.schema import MAX_ID_BYTES, MAX_ITEMS, USER_IS_ENOUGH
 
@@ -52,6 +52,8 @@ class _Picker:
         found = None
         for joined in alternatives:
             parts, spoiled = zip(*map(self._text, joined), strict=True)
+            if no_values := self._mapping.format.no_values.get(name):
+                parts = tuple(_without(part, no_values) for part in parts)
             rows = np.concatenate(spoiled)
             if name in _IF_NOT_TEXT and len(rows):
                 rows = rows if found is None else rows[numbers_of(found.is_null())[rows]]
@@ -65,6 +67,8 @@ class _Picker:
     def _spread(self, lists: list[Path]) -> None:
         """Give each element of the lists a row, and each record without any a row too."""
         cursors = [self._cursor(path) for path in lists]
+        if (has_item := self._has_a_single_item()).any():
+            cursors = [only_slots(cursor, ~has_item) for cursor in cursors]
         owners = np.concatenate([cursor.slots for cursor in cursors])
         counts = np.bincount(owners, minlength=self._size)
         self.reasons = dict.fromkeys(np.flatnonzero(counts > MAX_ITEMS).tolist(), "too_many_items")
@@ -76,6 +80,13 @@ class _Picker:
             own_rows, rows = np.split(rows, [len(cursor.slots)])
             self._cursors[path] = Cursor(cursor.values, own_rows, np.searchsorted(self.records, cursor.spoiled))
         self._has_too_many = (counts > MAX_ITEMS)[self.records]
+
+    def _has_a_single_item(self) -> np.ndarray:
+        """Under a name that goes before the lists, which are then left alone."""
+        first = next((alternatives[0] for name, alternatives in self._mapping.sources if name == "item"), ())
+        if not first or any(EACH in path for path in first):
+            return np.zeros(self._size, np.bool_)
+        return numbers_of(self._text(first[0])[0].is_valid())
 
     def _cursor(self, path: Path) -> Cursor:
         if path not in self._cursors:
@@ -92,7 +103,7 @@ class _Picker:
         cursor, rows = self._cursor(path), len(self.records)
         texts, odd = as_text(cursor.values)
         if no_value := self._mapping.format.no_value:
-            texts = pc.if_else(pc.equal(texts, no_value), None, texts)
+            texts = _without(texts, (no_value,))
         spoiled = np.r_[cursor.spoiled, cursor.slots[odd]] if len(odd) or len(cursor.spoiled) else NO_SLOTS
         if not all(isinstance(way, str) for way in path):
             texts = _first_in_each(rows if EACH in path else self._size, cursor.slots, texts)
@@ -102,6 +113,11 @@ class _Picker:
         if (pc.max(pc.binary_length(texts)).as_py() or 0) > MAX_ID_BYTES:
             texts = pc.utf8_slice_codeunits(texts, 0, MAX_ID_BYTES + 1)
         return texts.take(pa.array(self.records, mask=self._has_too_many)), np.searchsorted(self.records, spoiled)
+
+
+def _without(texts: pa.Array, no_values: tuple[str, ...]) -> pa.Array:
+    is_missing = pc.is_in(texts, pa.array(no_values, TEXT))
+    return pc.if_else(is_missing, None, texts) if is_missing.true_count else texts
 
 
 def _first_in_each(size: int, slots: Slots, texts: pa.Array) -> pa.Array:
@@ -122,5 +138,5 @@ def _one_id(parts: tuple[pa.Array, ...]) -> pa.Array:
 
 def _date_and_time(parts: tuple[pa.Array, ...]) -> pa.Array:
     """A second part that has a date of its own, or is an epoch time, stands alone."""
-    is_whole = pc.match_substring_regex(parts[1], r"^\d{9}|^\d+[-/.]\w+[-/.]\d")
+    is_whole = pc.match_substring_regex(parts[1], r"^\d{9}|^\d+[-/.]\w+[-/.]\d|\b\d{4}\b.*:")
     return pc.if_else(is_whole, parts[1], pc.binary_join_element_wise(*parts, pa.scalar(" ", TEXT)))

@@ -23,6 +23,7 @@ def parse_spellings(texts: pl.Series, timezone: str, time_formats: Sequence[str]
         _epoch,
         lambda: _parse(_TEXT, "%Y-%m-%d %H:%M:%S%.f", timezone),
         lambda: pl.coalesce(_parse(_tidied(), form, timezone) for form in _ISO_WITH_ZONE + _ISO_LOCAL),
+        lambda: pl.coalesce(_parse(_TEXT, f"%Y-%m-%d {clock} %p", timezone) for clock in ("%I:%M:%S%.f", "%I:%M")),
         lambda: _parse(_TEXT.str.replace("GMT$", "+0000"), "%a, %d %b %Y %H:%M:%S %z", timezone),
     ]
     readings[:0] = [partial(_parse, _TEXT, form, timezone) for form in time_formats]

@@ -5,10 +5,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from itertools import islice
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
+from streams.events.schema import USER_PREFIX
 from streams.http import limits
 from streams.http.access import SESSIONS
 from streams.http.answers import PopularItem, Posted, Probe, RisingItem, RisingItems, Trends
@@ -64,10 +66,10 @@ class Api:
             raise Refusal(409, "This Idempotency-Key has been used with another body.")
         scores = None if receipt.scores is None else list(map(decode_score, receipt.scores))
         if scores and SESSIONS not in request[GRANTS]:
-            # An order that names only its user is scored under that user's session, whose id must not get out.
-            scores = [score for score in scores if score.type != "buy"]
+            # Anyone can name a user, whose next order then joins that session. Its scores would tell of the order.
+            scores = [s for s in scores if not (s.type == "buy" or s.user or s.session.startswith(USER_PREFIX))]
             for score in scores:
-                score.user = score.clicks = None
+                score.clicks = None
         all_rejected = receipt.rejected and not (receipt.accepted or receipt.waiting or receipt.skipped)
         posted = Posted(receipt.accepted, receipt.waiting, receipt.skipped, receipt.rejected, scores)
         return reply(posted, 422 if all_rejected else 200)
@@ -99,15 +101,18 @@ def open_visit(view: View, session: str) -> Visit:
 
 
 def trends(view: View, last: date | None, days: int, found: Day, n: int) -> Trends:
-    popular = [PopularItem(item=entry.item, sessions=entry.sessions) for entry in found.items[:n]]
-    rising = [RisingItem(item=entry.item, sessions=entry.sessions, ratio=entry.ratio) for entry in found.rising[:n]]
-    view.items.add_titles([*popular, *rising])
     entry = view.items.entry
+    leading = islice((row for row in found.items if entry(row.item).available), n)
+    popular = [PopularItem(item=row.item, sessions=row.sessions) for row in leading]
+    risen = islice((row for row in found.rising if entry(row.item).available), n)
+    rising = [RisingItem(item=row.item, sessions=row.sessions, ratio=row.ratio) for row in risen]
+    view.items.add_titles([*popular, *rising])
+    offered = [pair for pair in found.rising_pairs if entry(pair.item).available and entry(pair.other).available]
     pairs = [
         RisingItems(
             pair.kind, pair.item, entry(pair.item).title, pair.other, entry(pair.other).title, pair.count, pair.ratio
         )
-        for pair in found.rising_pairs[:n]
+        for pair in offered[:n]
     ]
     return Trends(last, days, popular, rising, pairs)
 

@@ -51,7 +51,7 @@ class Dashboard:
         rows = [
             {
                 "item": item,
-                "entry": items.entry(item),
+                "entry": items.shown_entry(item),
                 "listed": len(items.recommendations(item, "viewed", limits.LIST_SIZE).items),
             }
             for item in found[:_FOUND_SHOWN]
@@ -64,7 +64,7 @@ class Dashboard:
         lists: dict[str, object] = {
             record.kind: {"record": record, "expected": _expected(record)} for record in records
         }
-        return reply({"item": item, "entry": items.entry(item), **lists})
+        return reply({"item": item, "entry": items.shown_entry(item), **lists})
 
     async def session(self, request: web.Request) -> web.Response:
         view, session = when_ready(self._view), parameter(request, "id") or ""

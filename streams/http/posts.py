@@ -1,6 +1,7 @@
 """A posted body as messages, and the receipt that it gets."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from streams.http import limits
 from streams.http.replies import Refusal
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_ENTRY_AFTER_COMMA = re.compile(rb',(?!\s*\\*"[^"]*+"\s*:)')
 _UNREADABLE = (msgspec.DecodeError, RecursionError)
 
 
@@ -18,7 +20,7 @@ class Post(NamedTuple):
     messages: list[bytes]
     key: str  # a digest of its Idempotency-Key, or empty
     digest: str  # of its body
-    size: int
+    size: int  # about what it takes in memory
 
 
 class Try(Enum):
@@ -49,7 +51,13 @@ def post_of(body: bytes, key: str | None) -> Post:
     messages = _messages_in(body.removeprefix(_BYTE_ORDER_MARK).strip())
     if len(messages) > limits.MESSAGES_IN_A_POST:
         raise Refusal(413, f"A request takes at most {limits.MESSAGES_IN_A_POST:,} events, not {len(messages):,}.")
-    return Post(messages, _digest(key.encode(errors="surrogateescape")) if key else "", _digest(body), len(body))
+    entries = sum(_list_entries(message) for message in messages if b"[" in message)
+    if entries > limits.LIST_ENTRIES_IN_A_POST:
+        raise Refusal(
+            413, f"A request's lists take at most {limits.LIST_ENTRIES_IN_A_POST:,} entries, not {entries:,}."
+        )
+    size = len(body) + entries * limits.BYTES_OF_A_LIST_ENTRY
+    return Post(messages, _digest(key.encode(errors="surrogateescape")) if key else "", _digest(body), size)
 
 
 def tries_of(posts: list[Post], digest_of: Callable[[str], str | None]) -> list[Try]:
@@ -80,6 +88,15 @@ def _messages_in(body: bytes) -> list[bytes]:
         if body.startswith(b"["):
             raise Refusal(400, f"The array cannot be read: {error}.") from None
         return list(filter(bytes.strip, body.splitlines()))
+
+
+def _list_entries(message: bytes) -> int:
+    """Roughly, and also in JSON inside a text: the lists, and the commas that no key accounts for.
+
+    >>> _list_entries(b'{"items": [{"id": 1, "price": 2}, {"id": 3}], "tags": "[4,5,6]"}')
+    5
+    """
+    return message.count(b"[") + len(_ENTRY_AFTER_COMMA.findall(message))
 
 
 def _digest(data: bytes) -> str:

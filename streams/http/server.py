@@ -88,4 +88,6 @@ def _application(backend: Backend, access: Access, stream: Stream) -> web.Applic
     application.on_response_prepare.extend([guard.share] if access.origins else [])
     for method, path, handler, _ in routes:
         application.router.add_route(method, path, handler)
+    for path, probe in (("/healthz", api.health), ("/readyz", api.readiness)):
+        application.router.add_head(path, probe)
     return application

@@ -57,4 +57,12 @@ def spreadsheet_formats(columns: list[pa.ChunkedArray], name: str, after_each: C
         raise InputError(
             f"In {name}, the time {texts[0]!r} could have the day or the month first. Say which with {options}."
         )
+    chosen = readings[best[0]]
+    for reading in readings.values():
+        if (reading != chosen).any() and len(unread := dates.filter(chosen.is_null() & reading.is_not_null())):
+            usual = dates.filter(chosen.is_not_null() & reading.is_null())[0]
+            raise InputError(
+                f"{name} mixes orders of day and month, as in {usual!r} and {unread[0]!r}. "
+                "Export it again with one, or name the right one with --time-format."
+            )
     return with_times(best[0])

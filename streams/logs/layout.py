@@ -9,7 +9,9 @@ from streams.errors import InputError
 from streams.events.catalogue import ROW_NAME
 from streams.events.formats import FORMATS, Format
 from streams.events.mapping import Chooser, Mapping
-from streams.events.names import Names
+from streams.events.names import Names, plain
+from streams.events.types import type_codes
+from streams.settings import Settings
 
 _SEPARATORS = ",;\t|"
 _LONGEST_LINE_EXAMINED = 100_000
@@ -125,4 +127,6 @@ def _format_by_values(rows: list[list[str]]) -> Format | None:
     rows = [row for row in rows if len(row) == len(rows[0])]
     width = max(4, *(place for row in rows for place, cell in enumerate(row, 1) if cell))
     first = "\n".join(rows[0][:width])
+    if len(rows[0]) > 2 and plain(rows[0][2]) in type_codes(Settings()):
+        return None
     return next((FORMATS[name] for name, pattern in _HEADERLESS.items() if re.fullmatch(pattern, first)), None)

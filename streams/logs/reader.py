@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from state.columns import BUY, CLICK, numbers_of
+from state.columns import BUY, CLICK, numbers_of, one_chunk
 from streams.events.fields import to_events
 from streams.events.formats import FORMATS, Format
 from streams.events.mapping import Mapping, choose_mapping
@@ -82,6 +83,7 @@ class _Reading:
         events = pa.concat_tables(self._events.take_tables() or [EVENTS.empty_table()])
         rejected = self._all_rejected()
         refusals.refuse_if_mostly_unreadable(source, self._events.rows + self._skipped.total(), rejected)
+        refusals.refuse_if_the_columns_change(source, rejected)
         refusals.refuse_if_a_column_was_missed(source, events, self._settings)
         if not any("type" in mapping.fields for mapping in mappings):
             source.digest.update(bytes([self._default_type()]))
@@ -102,7 +104,8 @@ class _Reading:
         return BUY if holds_buys else CLICK
 
     def _decode(self, time_formats: Sequence[str], piece: Piece) -> _Block:
-        fields, undated = piece.fields, piece.fields.slice(0, 0)
+        fields = _with_status_on_every_line(piece.fields)
+        undated = fields.slice(0, 0)
         decode = partial(
             to_events, default_type=self._default_type(), settings=self._settings, time_formats=time_formats
         )
@@ -141,6 +144,15 @@ class _Reading:
 
     def _all_rejected(self) -> pa.Table:
         return pa.concat_tables(self._rejected.tables() or [REJECTED.empty_table()])
+
+
+def _with_status_on_every_line(fields: pa.Table) -> pa.Table:
+    """Some exports give an order's status only on its first line."""
+    if not ({"order", "status"} <= set(fields.column_names) and fields["status"].null_count):
+        return fields
+    stated = fields.select(["order", "status"]).drop_null()
+    of_order = stated["status"].take(pc.index_in(fields["order"], one_chunk(stated["order"])))
+    return fields.drop_columns("status").append_column("status", pc.coalesce(fields["status"], of_order))
 
 
 def _once_each(piece: Piece, positions: np.ndarray) -> pa.Array:

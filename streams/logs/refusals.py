@@ -1,17 +1,22 @@
 """Files that can be read, but should not be counted."""
 
+import re
+from collections.abc import Iterator
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from state.columns import one_chunk
+from state.columns import BUY, CLICK, one_chunk
 from streams.errors import InputError
 from streams.events.fields import is_rounded
-from streams.events.names import plain
+from streams.events.names import as_typed, plain
 from streams.events.types import type_codes
 from streams.logs.source import Source
 from streams.settings import Settings
 
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
 _HINTS = {
+    "bad_field": " If a column such as `items` is not a list, name the item's with --column item=NAME.",
     "bad_time": " Name another spelling with --time-format, or another column with --column time=NAME.",
     "early_time": " Name another column with --column time=NAME, or export this one as a date and time: as it is, it"
     " gives 1970.",
@@ -55,6 +60,23 @@ def refuse_if_a_column_was_missed(source: Source, events: pa.Table, settings: Se
             raise InputError(f"No event of {source.name} has a value for --column {field}={column}.")
     if "type" not in settings.columns and not any("type" in mapping.fields for mapping in source.mappings):
         _refuse_if_types_are_unused(source, settings)
+    if "time" not in settings.columns:
+        _refuse_if_the_time_of_day_is_unused(source)
+
+
+def refuse_if_the_columns_change(source: Source, rejected: pa.Table) -> None:
+    """Exports that were joined bring their own headers. The same one again is only a rejected row."""
+    if not (source.kind.startswith("CSV") and source.first_records and len(rejected)):
+        return
+    header = [name for name in source.first_records[0] if not name.isdecimal()]
+    for name in header:
+        rejected = rejected.filter(pc.match_substring(rejected["raw"], name))
+    for row in rejected.slice(0, 1000).to_pylist() if header else ():
+        if plain(row["raw"]) != plain("".join(header)):
+            raise InputError(
+                f"Line {row['position']} of {source.name} is another header, with other columns or another order. "
+                "Split the file there, and name both parts."
+            )
 
 
 def _refuse_if_in_doubt(source: Source) -> None:
@@ -64,12 +86,35 @@ def _refuse_if_in_doubt(source: Source) -> None:
 
 def _refuse_if_types_are_unused(source: Source, settings: Settings) -> None:
     """Otherwise its buys would count as clicks."""
-    known, records = type_codes(settings), source.first_records
-    used = {column for mapping in source.mappings for column in mapping.columns}
-    for column in records[0].keys() - used if records else ():
-        values = [value for record in records if isinstance(value := record.get(column), str)]
-        if 2 * sum(plain(value) in known for value in values) > len(records):
+    known = type_codes(settings)
+    for column, values in _unused_columns(source):
+        found = [known[name] for name in map(plain, values) if name in known]
+        if 5 * len(found) > len(source.first_records) or (BUY in found and CLICK in found):
             raise InputError(
                 f"The column `{column}` of {source.name} looks like the event's type. Pass --column "
-                f"type={column if column.isidentifier() else plain(column)} if it is, and --column type= if it is not."
+                f"type={as_typed(column)} if it is, and --column type= if it is not."
             )
+
+
+def _refuse_if_the_time_of_day_is_unused(source: Source) -> None:
+    """Otherwise every event would be at midnight, and a day's visits one session."""
+    times = {source for mapping in source.mappings for name, source in mapping.sources if name in ("time", "offset")}
+    if len(times) != 1 or len(paths := times.pop()[0]) != 1:
+        return
+    date = str(paths[0][0])
+    if any(re.search(r":|\d{9}", str(record.get(date))) for record in source.first_records):
+        return
+    for column, values in _unused_columns(source):
+        if values and all(map(_TIME_OF_DAY.fullmatch, values)):
+            raise InputError(
+                f"The column `{column}` of {source.name} looks like the time of day. Pass --column "
+                f"time={as_typed(date)}+{as_typed(column)} if it is, and --column time={as_typed(date)} if it is not."
+            )
+
+
+def _unused_columns(source: Source) -> Iterator[tuple[str, list[str]]]:
+    """Each with its texts in the first records."""
+    used, records = {column for mapping in source.mappings for column in mapping.columns}, source.first_records
+    for column in records[0] if records else ():
+        if column not in used:
+            yield column, [value for record in records if isinstance(value := record.get(column), str) and value]

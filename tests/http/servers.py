@@ -72,7 +72,7 @@ class Server:
         finally:
             connection.close()
         is_json = response.headers["Content-Type"] == "application/json"
-        return Answer(response.status, json.loads(data) if is_json else data.decode(), response.headers)
+        return Answer(response.status, json.loads(data) if is_json and data else data.decode(), response.headers)
 
     def get(self, path, headers=None, **query):
         return self.request("GET", f"{path}?{urlencode(query, doseq=True)}", headers=headers)

@@ -22,6 +22,7 @@ def test_without_a_valid_token_there_are_only_probes_and_the_empty_dashboard(sho
     assert statuses(shop.server, OF_ITEMS + OF_VISITORS, headers) == {401}
     assert shop.server.post({}, headers=headers).status == 401
     assert statuses(shop.server, ["/", "/healthz", "/readyz", "/openapi.json"], headers) == {200}
+    assert shop.server.request("HEAD", "/healthz", headers=headers).status == 200
 
 
 def test_a_storefronts_tokens_show_no_visitors(shop):
@@ -29,11 +30,11 @@ def test_a_storefronts_tokens_show_no_visitors(shop):
     assert (statuses(server, OF_ITEMS, READER), statuses(server, OF_VISITORS, READER)) == ({200}, {403})
     assert statuses(server, OF_ITEMS + OF_VISITORS, POSTER) == {403}
     assert server.post(event, headers=READER).status == 403
-    server.post(event | {"user": "u-private"})
     (score,) = server.post(event, headers=POSTER).body["scores"]
-    assert (score["user"], score["clicks"]) == (None, None)
+    assert (score["session"], score["clicks"]) == ("private", None)
     order = {"user": "u-private", "type": "buy", "time": shop.latest}
-    assert server.post(order, headers=POSTER).body["scores"] == []
+    for telling in (event | {"user": "u-private"}, order, event, event | {"session": "user:u-other"}):
+        assert server.post(telling, headers=POSTER).body["scores"] == []
     assert server.session("private").body["user"] == "u-private"
 
 

@@ -114,6 +114,7 @@ def test_commands_read_the_state_while_the_server_writes_it(shop):
         ("POST", "/v1/events", b"[{},", 400, "cannot be read"),
         ("POST", "/v1/events", b"[" * 100_000, 400, "cannot be read"),
         ("POST", "/v1/events", b"{}\n" * (limits.MESSAGES_IN_A_POST + 1), 413, "5,000 events"),
+        ("POST", "/v1/events", (b'{"items":[' + b'"a",1,' * 4000 + b"1]}\n") * 3, 413, "20,000 entries"),
         ("POST", "/v1/events", b" " * (limits.BODY_BYTES + 1), 413, "800,000 bytes"),
     ],
     ids=lambda value: str(value)[:30],

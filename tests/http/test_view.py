@@ -5,6 +5,7 @@ import json
 import socket
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from aiohttp import ClientSession, web
 from aiohttp.test_utils import TestServer
@@ -12,8 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models import metrics
+from streams.events.catalogue import CATALOGUE
 from streams.events.times import format_time
 from streams.http import limits, stream
+from streams.http.api import trends
 from streams.http.view import visits
 from streams.http.view.view import View
 from tests.driving import NOON
@@ -85,3 +88,11 @@ def test_a_client_that_stops_reading_is_dropped_while_another_goes_on(monkeypatc
             events.end()
 
     asyncio.run(follow())
+
+
+def test_trending_leaves_out_what_is_unavailable():
+    view = View("")
+    view.items.catalogue.put(pa.Table.from_pylist([{"item": "tea", "available": False}], CATALOGUE))
+    items = [{"item": "tea", "sessions": 9}, {"item": "mug", "sessions": 5}]
+    view.take("trending", ["2014-04-01"], [json.dumps({"day": "2014-04-01", "items": items}).encode()])
+    assert [entry.item for entry in trends(view, *view.trending.latest(), 1).items] == ["mug"]

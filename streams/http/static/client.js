@@ -28,7 +28,9 @@ export async function follow({ onOverview, onLost, askForToken }) {
       heard();
       const response = await fetch("v1/stream", { headers: headers(), signal: abort.signal });
       if (response.status === 401 || response.status === 403) {
-        sessionStorage.setItem("token", await askForToken(Boolean(sessionStorage.getItem("token"))));
+        const reason = sessionStorage.getItem("token") && (await response.json()).error;
+        // fetch throws on a header that is not Latin-1, and the page would never ask again.
+        sessionStorage.setItem("token", (await askForToken(reason)).replace(/[^ -~]/g, "?"));
         continue;
       }
       if (!response.ok) onLost((await response.json()).error);

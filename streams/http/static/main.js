@@ -82,9 +82,9 @@ function showConnection(text) {
   main.classList.toggle("stale", text !== "Live" && text !== "Paused");
 }
 
-function askForToken(hasFailed) {
-  document.querySelector("#login-reason").textContent = hasFailed
-    ? "That token may not see sessions. Enter the one in CLICKWAKE_TOKEN or --token-file."
+function askForToken(refusal) {
+  document.querySelector("#login-reason").textContent = refusal
+    ? `That was refused: ${refusal} Enter the token in CLICKWAKE_TOKEN or --token-file.`
     : "Enter the one in CLICKWAKE_TOKEN or --token-file. It is kept until this tab closes.";
   login.showModal();
   return new Promise((resolve) => {

@@ -47,6 +47,10 @@ class Items:
     def entry(self, item: str | None) -> Entry:
         return self.catalogue.entries.get(item or "", NO_ENTRY)
 
+    def shown_entry(self, item: str) -> Entry:
+        entry = self.entry(item)
+        return msgspec.structs.replace(entry, url=_safe(entry.url), image=_safe(entry.image))
+
     def next_clicks(self, clicked: Sequence[str], n: int, *, unseen: bool) -> msgspec.Raw:
         """A list of NextItem, as JSON."""
         if not (ranked := self._next.rank(list(clicked), n, unseen)):
