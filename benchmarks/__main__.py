@@ -1,4 +1,4 @@
-"""`python -m benchmarks [kafka] [replay] [counts] [workers] [latency]`."""
+"""`python -m benchmarks [NAME]...`."""
 
 import os
 import signal
@@ -8,13 +8,17 @@ from importlib.metadata import version
 import click
 
 from benchmarks.counts import check_agreement, measure_counts, real_clicks
+from benchmarks.features import LOGS, measure_features
+from benchmarks.formats import measure_formats
 from benchmarks.latency import Latency, measure_latencies
 from benchmarks.on_kafka import measure_cpu, measure_faust, measure_quix, measure_worker
 from benchmarks.process import BenchmarkError
 from benchmarks.replay import measure_replay
 from benchmarks.report import Result, Row, machine, markdown, progress, table
+from benchmarks.scale import measure_scale
+from benchmarks.serving import measure_serving
 
-BENCHMARKS = ("kafka", "replay", "counts", "workers", "latency")
+BENCHMARKS = ("kafka", "replay", "counts", "workers", "scale", "latency", "serving", "formats", "features")
 POSITIVE = click.IntRange(min=1)
 
 
@@ -24,39 +28,48 @@ POSITIVE = click.IntRange(min=1)
 @click.option("--replay-events", type=POSITIVE, default=10_000_000, help="Events for `clickwake replay`.")
 @click.option("--quix-events", type=POSITIVE, default=300_000, help="Events for Quix Streams: the same log's start.")
 @click.option("--faust-events", type=POSITIVE, default=50_000, help="Events for Faust: the same log's start.")
+@click.option("--format-events", type=POSITIVE, default=500_000, help="Events in each file of `formats`.")
+@click.option("--feature-events", type=POSITIVE, default=1_000_000, help="Events in each large log of `features`.")
+@click.option("--log", "logs", type=click.Choice(LOGS), multiple=True, default=LOGS, help="The logs of `features`.")
+@click.option("--scale-events", type=POSITIVE, default=35_000_000, help="Events for `scale`: 33 million clicks.")
 @click.option("--runs", type=POSITIVE, default=7, help="Runs behind each median of `counts`.")
-def main(
-    names: tuple[str, ...], kafka_events: int, replay_events: int, quix_events: int, faust_events: int, runs: int
-) -> None:
+def main(names: tuple[str, ...], logs: tuple[str, ...], **sizes: int) -> None:
     """Measure Clickwake beside its peers and print Markdown tables. By default every benchmark runs."""
     # Unwind as on Ctrl-C, so that no broker or contender is left running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    chosen = set(names or BENCHMARKS)
-    rows: list[Row] = []
-    latencies: list[Latency] = []
+    chosen, rows, tables = set(names or BENCHMARKS), list[Row](), list[str]()
     try:
         if chosen & {"kafka", "latency"}:
-            worker = measure_worker(kafka_events)
+            worker = measure_worker(sizes["kafka_events"])
         if chosen & {"kafka", "replay"}:
-            quix = measure_quix(quix_events)
+            quix = measure_quix(sizes["quix_events"])
             rows.append(Row("kafka", quix))
         if "kafka" in chosen:
-            rows += [_against_quix("kafka", result, quix) for result in (measure_faust(faust_events), worker)]
+            rows += [_against_quix("kafka", result, quix) for result in (measure_faust(sizes["faust_events"]), worker)]
         if "replay" in chosen:
-            rows.append(_against_quix("replay", measure_replay(replay_events), quix))
+            rows.append(_against_quix("replay", measure_replay(sizes["replay_events"]), quix))
         if "counts" in chosen:
-            rows.extend(_count_rows(runs))
+            rows.extend(_count_rows(sizes["runs"]))
         if "workers" in chosen:
-            one, four = measure_cpu(kafka_events, 1), measure_cpu(kafka_events, 4)
+            one, four = (measure_cpu(sizes["kafka_events"], workers) for workers in (1, 4))
             ratio = f"{four.seconds / one.seconds:.2f}x one worker's CPU time"
             rows += [Row("workers, CPU time", one), Row("workers, CPU time", four, ratio)]
+        if "scale" in chosen:
+            replays, memory = measure_scale(sizes["scale_events"])
+            rows, tables = rows + replays, [memory]
         if "latency" in chosen:
-            latencies = measure_latencies(int(round(worker.rate / 4, -2)))
+            tables.append(_latency_table(measure_latencies(int(round(worker.rate / 4, -2)))))
+        if "serving" in chosen:
+            tables += measure_serving()
+        if "formats" in chosen:
+            tables.append(measure_formats(sizes["format_events"]))
+        if "features" in chosen:
+            tables.append(measure_features(sizes["feature_events"], logs))
     except BenchmarkError as error:
         raise click.ClickException(str(error)) from error
     finally:
         # What was measured before a failure took minutes, and still stands.
-        if tables := ([table(rows)] if rows else []) + ([_latency_table(latencies)] if latencies else []):
+        if tables := ([table(rows)] if rows else []) + tables:
             broker = "external" if os.environ.get("CLICKWAKE_TEST_BROKER") else f"noida-db {version('noida-db')}"
             click.echo("\n\n".join([*tables, f"Machine: {machine()}. Broker: {broker}."]))
 

@@ -1,7 +1,6 @@
-"""The same simulated events in each format: `python -m benchmarks.formats [EVENTS]`."""
+"""The same simulated events in each format."""
 
 import json
-import sys
 import time
 from collections.abc import Callable, Iterator
 from itertools import groupby
@@ -154,7 +153,3 @@ def measure_formats(count: int) -> str:
         ratios = (f"{ratio / allowed:.2f}x" for ratio in (reading / plain_reading, replay / plain_replay))
         table.append((name, f"{size / len(events):.0f}", f"{reading / len(events) * 1e9:,.0f}", *ratios))
     return markdown(table)
-
-
-if __name__ == "__main__":
-    print(measure_formats(int(sys.argv[1]) if sys.argv[1:] else 1_000_000))

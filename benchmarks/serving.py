@@ -2,16 +2,12 @@
 
 import asyncio
 import json
-import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
-from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import numpy as np
@@ -19,8 +15,9 @@ import polars as pl
 
 from benchmarks.counts import real_clicks
 from benchmarks.http_load import Client, Timed, request
-from benchmarks.process import CLICKWAKE, BenchmarkError, measure, running
+from benchmarks.process import CLICKWAKE, BenchmarkError, measure
 from benchmarks.report import markdown, progress
+from benchmarks.servers import Server, started
 from benchmarks.workspace import PEERS, SEED, scratch
 from models.kernels import Array
 from streams.simulation import ShopShape, write_log
@@ -30,15 +27,6 @@ IDLE_S, LOADED_S = 15, 45
 CPU_ROUNDS, REQUESTS_A_ROUND = 7, 5000
 # The real log has no buys to train on. These days follow it, and are short enough for several trainings.
 _ARRIVING = ShopShape(clicks_per_day=10_000, start=date(2014, 4, 9))
-
-
-class _Server(NamedTuple):
-    pid: int
-    port: int
-
-    def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def measure_serving() -> list[str]:
@@ -52,10 +40,10 @@ def measure_serving() -> list[str]:
         measure(folder, CLICKWAKE, "replay", log, "--state", "state")
         lists, nexts = _requests(log, folder / "items.csv")
         with (
-            _started(folder, CLICKWAKE, "serve", "--state", "state", "--items", "items.csv", "--port", 0) as server,
-            _started(folder, sys.executable, PEERS / "empty_server.py") as empty,
+            started(folder, CLICKWAKE, "serve", "--state", "state", "--items", "items.csv", "--port", 0) as server,
+            started(folder, sys.executable, PEERS / "empty_server.py") as empty,
         ):
-            _wait_until_ready(server)
+            server.wait_until_ready()
             contenders = {"Empty aiohttp handler": (empty, [request("/")] * len(lists))}
             contenders |= {"`/healthz`": (server, [request("/healthz")] * len(lists))}
             contenders |= {"Recommendations": (server, lists), "`/v1/next`": (server, nexts)}
@@ -65,31 +53,16 @@ def measure_serving() -> list[str]:
 
 def _demo_start() -> Iterator[tuple[str, str]]:
     progress("The demo's first start")
-    started = time.monotonic()
-    with scratch() as folder, _started(folder, "env", f"NUMBA_CACHE_DIR={folder}", CLICKWAKE, "demo") as demo:
-        yield "The page answers", f"{time.monotonic() - started:.1f}"
+    began = time.monotonic()
+    with scratch() as folder, started(folder, "env", f"NUMBA_CACHE_DIR={folder}", CLICKWAKE, "demo") as demo:
+        yield "The page answers", f"{time.monotonic() - began:.1f}"
         with urlopen(f"http://127.0.0.1:{demo.port}/v1/stream") as stream:
             overviews = (json.loads(line.removeprefix(b"data: ")) for line in stream if line.startswith(b"data: "))
             if not any(
                 shown.get("likeliest") and shown["periods"] and shown["trending"]["items"] for shown in overviews
             ):
                 raise BenchmarkError("the demo ended before its dashboard was filled")
-            yield "Sessions, items and model quality are in the stream", f"{time.monotonic() - started:.1f}"
-
-
-@contextmanager
-def _started(folder: Path, *command: str | Path | float) -> Iterator[_Server]:
-    with running(folder, *command) as process:
-        if not (found := process.stdout and re.search(r"127\.0\.0\.1:(\d+)", process.stdout.readline())):
-            raise BenchmarkError(f"{command} did not start: {process.communicate()[1]}")
-        yield _Server(process.pid, int(found[1]))
-
-
-def _wait_until_ready(server: _Server) -> None:
-    while True:
-        with suppress(HTTPError), urlopen(f"http://127.0.0.1:{server.port}/readyz"):
-            return
-        time.sleep(0.2)
+            yield "Sessions, items and model quality are in the stream", f"{time.monotonic() - began:.1f}"
 
 
 def _requests(log: Path, catalogue: Path) -> tuple[list[bytes], list[bytes]]:
@@ -113,7 +86,7 @@ def _posts(folder: Path) -> list[bytes]:
     return [request("/v1/events", b"\n".join(lines[start:end])) for start, end in pairwise(bounds)]
 
 
-def _cpu_table(contenders: dict[str, tuple[_Server, list[bytes]]]) -> str:
+def _cpu_table(contenders: dict[str, tuple[Server, list[bytes]]]) -> str:
     """Flat out, requests share their wake-ups and find the processor's caches warm, which helps a short one most."""
     progress("CPU time of a request")
     costs = np.zeros((CPU_ROUNDS, len(contenders), 2))
@@ -134,7 +107,7 @@ def _cpu_table(contenders: dict[str, tuple[_Server, list[bytes]]]) -> str:
     )
 
 
-async def _latency_table(server: _Server, gets: list[bytes], posts: list[bytes]) -> str:
+async def _latency_table(server: Server, gets: list[bytes], posts: list[bytes]) -> str:
     progress(f"Latency at {REQUESTS_A_SECOND:,} requests a second")
     idle = await Client(server.port).steadily(gets[: IDLE_S * REQUESTS_A_SECOND], REQUESTS_A_SECOND)
     looks: list[tuple[float, bool]] = []
@@ -152,7 +125,7 @@ async def _latency_table(server: _Server, gets: list[bytes], posts: list[bytes])
     return markdown([("Request", "Count", "Median ms", "p90 ms", "p99 ms", "Most ms"), ("---", *["--:"] * 5), *rows])
 
 
-async def _watch_training(server: _Server, looks: list[tuple[float, bool]]) -> None:
+async def _watch_training(server: Server, looks: list[tuple[float, bool]]) -> None:
     client = Client(server.port)
     while True:
         looks.append((time.monotonic(), b"\nclickwake_serve_training 1" in await client.ask(request("/metrics"))))
@@ -168,7 +141,3 @@ def _while_training(timed: Timed, looks: list[tuple[float, bool]]) -> Array:
 
 def _row(name: str, delays_ms: Array) -> tuple[str, ...]:
     return name, f"{len(delays_ms):,}", *(f"{value:.1f}" for value in np.percentile(delays_ms, [50, 90, 99, 100]))
-
-
-if __name__ == "__main__":
-    print("\n\n".join(measure_serving()))
