@@ -27,7 +27,7 @@ demo: $(KERNELS)
 	$(BIN)/clickwake demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 3
+	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

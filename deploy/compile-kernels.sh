@@ -6,6 +6,5 @@ trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
 clickwake simulate --events 30000 --items 2000 --clicks-per-day 5000 --out shop.csv
 clickwake replay shop.csv --window 2d --state state --out out
-# Replay has no shards, and need not rank next clicks as a server does.
+# Replay need not rank next clicks as a server does.
 python -c 'import streams.http.warm_up as warm_up; warm_up.warm_up_next()'
-python -c 'import pyarrow, state.texts; state.texts.shards_of(pyarrow.array(["id"]), 2)'

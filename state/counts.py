@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.kernels import Array, Record, kernel, offsets_of, subkernel
+from models.prefetch import prefetch
 from state.ids import Ids, sorts_before
 from state.pool import grown
 
@@ -13,6 +14,7 @@ from state.pool import grown
 _CELL = np.dtype([("key", "i4"), ("count", "i4"), ("strength", "f4")])
 _ROW = np.dtype([("start", "i8"), ("capacity", "i4"), ("filled", "i4"), ("nonzero", "i4")], align=True)
 _CELLS_AT_ONCE = 1 << 21
+_LOOKAHEAD = 12  # cells are scattered, and waiting for each would take most of the time
 
 
 class _Table(NamedTuple):
@@ -48,6 +50,11 @@ class CountTable:
     @property
     def row_sizes(self) -> Array:
         return self._table.rows["nonzero"]
+
+    @property
+    def nbytes(self) -> int:
+        """Cells that were never used take no memory."""
+        return self._table.rows.nbytes + int(self._table.cells_used[0]) * _CELL.itemsize
 
     def sizes_of(self, rows: Array) -> Array:
         self._make_rows(rows)
@@ -98,8 +105,13 @@ def leaders(rows: Rows, minimums: Array, limit: int, ids: Ids) -> Leaders:
 
 
 @subkernel
+def _first_place(row: Record, key: int) -> int:
+    return int((((key * 0x9E3779B1) & 0xFFFFFFFF) * row.capacity) >> 32)
+
+
+@subkernel
 def _cell_for(cells: Array, row: Record, key: int) -> Record:
-    place = (((key * 0x9E3779B1) & 0xFFFFFFFF) * row.capacity) >> 32
+    place = _first_place(row, key)
     while cells[row.start + place].key != key and cells[row.start + place].key != 0:
         place = place + 1 if place + 1 < row.capacity else 0
     return cells[row.start + place]
@@ -132,6 +144,10 @@ def _move_rows(table: _Table, old_cells: Array) -> None:
 def _add(table: _Table, rows: Array, columns: Array, amounts: Array, strengths: Array, first: int) -> int:
     """Returns the index at which the cells ran out."""
     for index in range(first, len(rows)):
+        if index + 2 * _LOOKAHEAD < len(rows):
+            prefetch(table.rows, rows[index + 2 * _LOOKAHEAD])
+            coming = table.rows[rows[index + _LOOKAHEAD]]
+            prefetch(table.cells, coming.start + _first_place(coming, columns[index + _LOOKAHEAD] + 1))
         row = table.rows[rows[index]]
         if 5 * (row.filled + 1) > 4 * row.capacity:
             capacity = 2 * row.nonzero + 4

@@ -6,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from models.kernels import Array, kernel, offsets_of, subkernel, view_subkernel
+from models.prefetch import prefetch
 from state.columns import TEXT
 from state.pool import NONE, Pool, ever_used, give_back, grown, in_use, new_pool, take, with_room
-from state.texts import Texts, compare, murmur2, text_at, texts_of
+from state.texts import Texts, compare, hashes_of, text_at, texts_of
 
 _SPAN = np.dtype([("start", "i8"), ("length", "i4"), ("hash", "u4")])  # a released code has length 0
+_LOOKAHEAD = 8
 
 
 class Ids(NamedTuple):
@@ -40,8 +42,8 @@ class IdTable:
             spans=with_room(ids.spans, len(codes)),
             data=grown(ids.data, ids.data_used[0] + texts.offsets[-1] - texts.offsets[0]),
         )
-        done = 0
-        while (done := _intern(self.arrays, texts, done, len(self), codes)) < len(codes):
+        done, hashes = 0, hashes_of(texts)
+        while (done := _intern(self.arrays, texts, hashes, done, len(self), codes)) < len(codes):
             self._rehash()
         return codes
 
@@ -101,18 +103,28 @@ def _stands_for(ids: Ids, code: int, hashed: int, text: Array) -> bool:
     return compare(text_of(ids, code), text) == 0
 
 
+@subkernel
+def _look_ahead(ids: Ids, hashes: Array, index: int) -> None:
+    """A lookup is three reads that each need the one before. So they are asked for in steps, for later texts."""
+    if index + 3 * _LOOKAHEAD < len(hashes):
+        prefetch(ids.buckets, _bucket_of(ids, hashes[index + 3 * _LOOKAHEAD]))
+        prefetch(ids.spans.records, max(ids.buckets[_bucket_of(ids, hashes[index + 2 * _LOOKAHEAD])], 0))
+        prefetch(ids.data, ids.spans.records[max(ids.buckets[_bucket_of(ids, hashes[index + _LOOKAHEAD])], 0)].start)
+
+
 @kernel
-def _intern(ids: Ids, texts: Texts, first: int, count: int, codes: Array) -> int:
+def _intern(ids: Ids, texts: Texts, hashes: Array, first: int, count: int, codes: Array) -> int:
     """Returns the index at which the buckets got too full to go on."""
     mask = len(ids.buckets) - 1
     for index in range(first, len(codes)):
+        _look_ahead(ids, hashes, index)
         text = text_at(texts, index)
         if not len(text):
             codes[index] = NONE
             continue
         if 2 * count > mask:
             return index
-        hashed = murmur2(text)
+        hashed = hashes[index]
         bucket = _bucket_of(ids, hashed)
         while ids.buckets[bucket] != NONE and not _stands_for(ids, ids.buckets[bucket], hashed, text):
             bucket = (bucket + 1) & mask
@@ -136,9 +148,11 @@ def _append(text: Array, data: Array, used: int) -> int:
 @kernel
 def _copy_texts(ids: Ids, codes: Array, data: Array) -> None:
     used = 0
-    for code in codes:
-        if code != NONE:
-            used = _append(text_of(ids, code), data, used)
+    for index in range(len(codes)):
+        if index + _LOOKAHEAD < len(codes) and codes[index + _LOOKAHEAD] != NONE:
+            prefetch(ids.data, ids.spans.records[codes[index + _LOOKAHEAD]].start)
+        if codes[index] != NONE:
+            used = _append(text_of(ids, codes[index]), data, used)
 
 
 @kernel

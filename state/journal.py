@@ -168,10 +168,16 @@ def _item_columns(names: Iterable[str]) -> list[str]:
 
 
 def _summed(parts: list[Increments]) -> Increments:
-    # A count without a state or a window never gets here, and starts sooner without Polars.
-    import polars as pl
-
-    frame = pl.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    keys = [name for name in frame.columns if name in _KEY_COLUMNS]
-    totals = frame.group_by(keys, maintain_order=True).sum().filter(pl.col("count") != 0)
-    return {column.name: column.to_numpy(writable=True) for column in totals}
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    keys = [columns[name] - columns[name].min() for name in _KEY_COLUMNS if name in columns]
+    cells = np.ravel_multi_index(keys, [int(key.max()) + 1 for key in keys])
+    order = np.argsort(cells)
+    starts = np.flatnonzero(np.diff(cells.take(order), prepend=-1))
+    firsts = order.take(starts)
+    totals = {
+        name: column.take(firsts)
+        if name in _KEY_COLUMNS
+        else np.add.reduceat(column.take(order), starts, dtype=np.int32)
+        for name, column in columns.items()
+    }
+    return totals if totals["count"].all() else rows_where(totals, totals["count"] != 0)

@@ -19,7 +19,7 @@ def pack(table: pa.Table, *, compress: bool = False) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema, options=_COMPRESSED if compress else None) as writer:
         writer.write_table(table.combine_chunks())
-    return bytes(sink.getvalue().to_pybytes())
+    return bytes(sink.getvalue())
 
 
 def packed_pieces(rows: pa.Table) -> Iterator[bytes]:

@@ -34,9 +34,13 @@ def texts_of(column: pa.Array | pa.ChunkedArray) -> Texts:
 
 def shards_of(column: pa.Array | pa.ChunkedArray, shard_count: int) -> Array:
     """The partition that Kafka's Java producer picks for each text as a key."""
-    shards = np.empty(len(column), np.int32)
-    _find_shards(texts_of(column), shard_count, shards)
-    return shards
+    return hashes_of(texts_of(column)) % shard_count
+
+
+def hashes_of(texts: Texts) -> Array:
+    hashes = np.empty(len(texts.offsets) - 1, np.int32)
+    _hash_each(texts, hashes)
+    return hashes
 
 
 @view_subkernel
@@ -54,7 +58,7 @@ def compare(left: Array, right: Array) -> int:
 
 
 @subkernel
-def murmur2(text: Array) -> int:
+def _murmur2(text: Array) -> int:
     """The 31 bits of MurmurHash2 that Kafka's Java producer partitions by."""
     state = (_SEED ^ len(text)) & _WORD
     whole = len(text) & ~3
@@ -76,6 +80,6 @@ def _little_endian(text: Array, start: int, end: int) -> int:
 
 
 @kernel
-def _find_shards(texts: Texts, shard_count: int, shards: Array) -> None:
-    for index in range(len(shards)):
-        shards[index] = murmur2(text_at(texts, index)) % shard_count
+def _hash_each(texts: Texts, hashes: Array) -> None:
+    for index in range(len(hashes)):
+        hashes[index] = _murmur2(text_at(texts, index))

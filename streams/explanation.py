@@ -66,12 +66,12 @@ def explain_open_session(session: str, state: Path) -> Explanation:
             prefix = REPLAY_PREFIX + SESSIONS_PREFIX
             knowledge = saved_knowledge(lambda key: store.get(REPLAY_PREFIX + LEARNING_PREFIX + key))
         values = [value for _, value in store.scan(prefix + OPEN_PREFIX) if session_id_of(value) == session]
-    if not (scored := [record for value in values for record in record_of(value) if record["scored"]]):
+    if not (scored := [(record, row) for record, row in map(record_of, values) if record["scored"]]):
         raise InputError(
             f"{state} has no open, scored session {session}. For a closed one, name its log files instead."
         )
-    latest = max(scored, key=lambda record: int(record["end"]))
-    return explain_row(session, int(latest["scored_time"]), latest["last_row"], knowledge)
+    latest, last_row = max(scored, key=lambda both: int(both[0]["end"]))
+    return explain_row(session, int(latest["scored_time"]), last_row, knowledge)
 
 
 def explain_from_logs(session: str, timeline: Timeline, settings: Settings) -> list[Explanation]:

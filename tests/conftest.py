@@ -1,5 +1,7 @@
 import hashlib
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,15 @@ settings.register_profile(
     "clickwake", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("clickwake")
+
+
+def pytest_sessionstart(session):
+    """Compile the kernels once and on two cores, instead of in every worker of pytest-xdist at the same time."""
+    if session.config.getoption("numprocesses", None) and not Path(os.environ["NUMBA_CACHE_DIR"]).exists():
+        calls = ("w.warm_up_sessions(w.Settings())", "[step() for step in w.SHARED_STEPS]")
+        commands = ([sys.executable, "-c", f"import streams.http.warm_up as w; {call}"] for call in calls)
+        for process in list(map(subprocess.Popen, commands)):
+            process.wait()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -65,7 +65,7 @@ def test_silence_closes_a_session_once_by_the_wall_time_of_its_last_event():
 def test_the_published_lists_of_any_number_of_shards_equal_those_of_one(random, shard_count, window_days):
     rules = replace(DEFAULTS, window_days=window_days)
     shards = [Shard(number, shard_count) for number in range(shard_count)]
-    whole, stages = ItemStage(rules, {}), {shard: ItemStage(rules, {}, shard) for shard in shards}
+    whole, stages = ItemStage(rules, {}), {shard: ItemStage(rules, {}, shard, live=True) for shard in shards}
     saved, published = {shard: {} for shard in shards}, {}
     for day in range(NOON // DAY, NOON // DAY + 5):
         # The catalogue moves on, so that under a window some items lose their last pair.
@@ -84,7 +84,7 @@ def test_the_published_lists_of_any_number_of_shards_equal_those_of_one(random, 
             assert stage.take_changed_lists() is None
             apply_delta(saved[shard], stage.take_delta())
             if random.random() < 0.3:
-                stages[shard] = ItemStage(rules, saved[shard], shard)
+                stages[shard] = ItemStage(rules, saved[shard], shard, live=True)
         standing = {key: record for key, record in published.items() if record["n"]}
         assert standing == {(row["kind"], row["item"]): _timeless(row) for row in _all_lists(whole)}
 

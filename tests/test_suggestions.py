@@ -101,7 +101,7 @@ def test_what_shards_publish_follows_the_catalogue_and_equals_one_unbroken_stage
     rules, catalogue = replace(SHORT, window_days=window_days), Catalogue()
     whole, published = ItemStage(rules, {}, catalogue=catalogue), {}
     saved = {Shard(number, shard_count): {} for number in range(shard_count)}
-    stages = {shard: ItemStage(rules, {}, shard, catalogue=catalogue) for shard in saved}
+    stages = {shard: ItemStage(rules, {}, shard, catalogue=catalogue, live=True) for shard in saved}
 
     def publish():
         for stage in stages.values():
@@ -119,7 +119,7 @@ def test_what_shards_publish_follows_the_catalogue_and_equals_one_unbroken_stage
         for shard, stage in stages.items():
             apply_delta(saved[shard], stage.take_delta())
             if random.random() < 0.3:
-                stages[shard] = ItemStage(rules, saved[shard], shard, catalogue=catalogue)
+                stages[shard] = ItemStage(rules, saved[shard], shard, catalogue=catalogue, live=True)
                 stages[shard].mark_lists_unchanged()
         gone = random.choice(items)
         stock(catalogue, **{gone: {"available": False}})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.kernels import Array, kernel, subkernel
-from models.next_click.prefetch import prefetch_row
+from models.prefetch import prefetch_row
 
 ROW_SIZE = 64
 # A full row drops several of its weakest links at once, so that a newcomer has time to be seen again.

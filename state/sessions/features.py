@@ -20,7 +20,7 @@ def describe(
     table: Sessions, session: Record, events: Arrivals, event: int, previous_item: int, known: Known, row: Array
 ) -> None:
     """Fill in FEATURES just after an event. `row` starts as zeros."""
-    _describe_behaviour(session, events, event, row)
+    _describe_behaviour(session, table.feature_rows[session.slot].last, events, event, row)
     index = find_entry(table, session, CLICK, events.item[event])
     if index != NONE:
         entry = table.entries.records[index]
@@ -36,27 +36,27 @@ def describe(
 
 
 @subkernel
-def keep_for_training(session: Record, time: int, row: Array) -> None:
+def keep_for_training(session: Record, kept: Record, time: int, row: Array) -> None:
     """The last row so far goes into a reservoir. The draw depends on the event alone, so a replay repeats it."""
     place = session.scored - 1
     if place >= named.EARLIER_ROWS:
         place = (((time * 0x1E3779B97F4A7C15) >> 32) & 0x7FFFFFFF) % session.scored
     if 0 <= place < named.EARLIER_ROWS:
         for feature in range(named.WIDTH):
-            session.earlier_rows[place, feature] = session.last_row[feature]
+            kept.earlier[place, feature] = kept.last[feature]
     session.scored += 1
     for feature in range(named.WIDTH):
-        session.last_row[feature] = row[feature]
+        kept.last[feature] = row[feature]
 
 
 @subkernel
-def _describe_behaviour(session: Record, events: Arrivals, event: int, row: Array) -> None:
+def _describe_behaviour(session: Record, before: Array, events: Arrivals, event: int, row: Array) -> None:
     time, item = events.time[event], events.item[event]
     if session.scored:
         for carried in (named.CARTS, named.RETURNS, named.REPEATS, named.BLANK_CLICKS):
-            row[carried] = session.last_row[carried]
-        _describe_pauses(max(time - session.scored_time, 0) / 1e6, session.scored, session.last_row, row)
-        row[named.CLICKS_SINCE_CART] = session.last_row[named.CLICKS_SINCE_CART] + (row[named.CARTS] > 0)
+            row[carried] = before[carried]
+        _describe_pauses(max(time - session.scored_time, 0) / 1e6, session.scored, before, row)
+        row[named.CLICKS_SINCE_CART] = before[named.CLICKS_SINCE_CART] + (row[named.CARTS] > 0)
     session.scored_time = max(session.scored_time, time)
     if events.type[event] == CART:
         row[named.CARTS] += 1

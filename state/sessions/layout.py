@@ -1,4 +1,4 @@
-"""How open sessions are laid out in memory. SESSION and ENTRY records are also their stored form."""
+"""How open sessions are laid out in memory. SESSION, FEATURE_ROWS and ENTRY records are also their stored form."""
 
 from typing import NamedTuple
 
@@ -27,14 +27,13 @@ SESSION = np.dtype(
         ("user_time", "<i8"),
         ("last_click_time", "<i8"),
         ("scored_time", "<i8"),
-        ("last_row", "<f4", WIDTH),  # its features at the last scored event
-        ("earlier_rows", "<f4", (EARLIER_ROWS, WIDTH)),
         ("trail", "<i4", TRAIL_CLICKS),  # the items of its latest clicks, oldest first
         ("trail_length", "<i4"),
         ("first_entry", "<i4", 3),  # these three are indexed by event type
         ("entry_count", "<i4", 3),
         ("overflowed", "u1", 3),
         ("purchased", "?"),
+        ("slot", "<i4"),
         ("id", "<i4"),
         ("next_of_id", "<i4"),
         ("user", "<i4"),
@@ -45,6 +44,9 @@ SESSION = np.dtype(
     ],
     align=True,
 )
+
+# A session's features at its last scored event, and at some before. They are most of its size, and mostly not needed.
+FEATURE_ROWS = np.dtype([("last", "<f4", WIDTH), ("earlier", "<f4", (EARLIER_ROWS, WIDTH))])
 
 # A distinct item that a session clicked, carted or bought.
 ENTRY = np.dtype(
@@ -88,6 +90,7 @@ class Sessions(NamedTuple):
     """All that the kernels work on."""
 
     slots: Pool
+    feature_rows: Array  # by slot
     entries: Pool
     first_of_id: Array  # heads a chain, latest first: an id has several open sessions while the clock lags
     items: Ids

@@ -70,7 +70,7 @@ def free_sessions(table: Sessions, slots: Array) -> None:
 def _open(table: Sessions, id_code: int, later: int, time: int, day: int) -> int:
     slot = take(table.slots)
     session = table.slots.records[slot]
-    session.serial, session.id = table.tally[0].events, id_code
+    session.serial, session.slot, session.id = table.tally[0].events, slot, id_code
     if later == NONE:
         session.next_of_id, table.first_of_id[id_code] = table.first_of_id[id_code], slot
     else:

@@ -6,16 +6,17 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from models.kernels import Array, offsets_of
+from models.kernels import Array, Record, offsets_of
 from state.columns import BUY, TEXT
 from state.packing import Delta, Saved
 from state.pool import NONE
-from state.sessions.layout import ENTRY, SESSION
-from state.sessions.table import Entries, SessionTable, has_earlier_rows, in_trails
+from state.sessions.layout import ENTRY, FEATURE_ROWS, SESSION
+from state.sessions.table import Entries, SessionTable, in_trails
 
 _SavedEntries = tuple[bytes, list[str]]
-# The SESSION record, its id, user, last item and trail, and its clicked, carted and bought entries.
-_SavedSession = tuple[bytes, str, str | None, str | None, list[str], _SavedEntries, _SavedEntries, _SavedEntries]
+# The SESSION record, its id, user, last item, trail and feature rows, and its clicked, carted and bought entries.
+_SavedSession = tuple[bytes, str, str | None, str | None, list[str], bytes, _SavedEntries, _SavedEntries, _SavedEntries]
+_ROW_BYTES = FEATURE_ROWS["last"].itemsize
 
 _decode = msgspec.msgpack.Decoder(_SavedSession).decode
 _encode = msgspec.msgpack.Encoder().encode
@@ -29,8 +30,6 @@ def take_delta(table: SessionTable) -> Delta:
     if len(slots):
         table.slots["unsaved"][slots], table.slots["stored"][slots] = False, True
         sessions, entries = table.extract(slots)
-        # What an earlier session left in unused rows would only make the value compress worse.
-        sessions["earlier_rows"][~has_earlier_rows(sessions)] = 0
         trails = table.trails(sessions).to_pylist()
         sessions["trail"] = 0
         values = zip(
@@ -39,6 +38,7 @@ def take_delta(table: SessionTable) -> Delta:
             table.users.texts(sessions["user"]).to_pylist(),
             table.items.texts(sessions["last_item"]).to_pylist(),
             trails,
+            _rows_in_use(table, sessions),
             *(_saved_entries(table, of_type) for of_type in entries),
             strict=True,
         )
@@ -50,17 +50,19 @@ def session_id_of(value: bytes) -> str:
     return str(_decode(value)[1])
 
 
-def record_of(value: bytes) -> Array:
-    """The SESSION record alone. Its codes mean nothing here."""
-    return np.frombuffer(_decode(value)[0], SESSION)
+def record_of(value: bytes) -> tuple[Record, Array]:
+    """The SESSION record, whose codes mean nothing here, and its last row of features."""
+    saved = _decode(value)
+    return np.frombuffer(saved[0], SESSION)[0], np.frombuffer(saved[5][:_ROW_BYTES], np.float32)
 
 
 def load(table: SessionTable, saved: Saved) -> None:
     """Fill an empty table."""
     if not saved:
         return
-    records, ids, users, last_items, trails, *lists = zip(*map(_decode, saved.values()), strict=True)
+    records, ids, users, last_items, trails, rows, *lists = zip(*map(_decode, saved.values()), strict=True)
     sessions = np.frombuffer(bytearray().join(records), SESSION)
+    sessions["slot"] = np.arange(len(sessions))
     sessions["id"] = table.ids.intern(pa.array(ids, TEXT))
     sessions["user"] = table.users.intern(pa.array(users, TEXT))
     sessions["last_item"] = table.items.intern(pa.array(last_items, TEXT))
@@ -77,6 +79,8 @@ def load(table: SessionTable, saved: Saved) -> None:
     sessions["first_entry"] = np.where(counts > 0, offsets[1:] - 1, NONE).reshape(BUY + 1, -1).T
 
     table.reserve(len(sessions), len(entries))
+    whole_rows = b"".join(used.ljust(FEATURE_ROWS.itemsize, b"\0") for used in rows)
+    table.arrays.feature_rows[: len(sessions)] = np.frombuffer(whole_rows, FEATURE_ROWS)
     first_of_id = table.arrays.first_of_id
     oldest_first = np.argsort(sessions["start"])
     for slot, id_code in zip(oldest_first.tolist(), sessions["id"][oldest_first].tolist(), strict=True):
@@ -84,6 +88,13 @@ def load(table: SessionTable, saved: Saved) -> None:
     for pool, loaded in ((table.arrays.slots, sessions), (table.arrays.entries, entries)):
         pool.records[: len(loaded)] = loaded
         pool.counts[:] = len(loaded), 0
+
+
+def _rows_in_use(table: SessionTable, sessions: Array) -> list[bytes]:
+    packed = table.arrays.feature_rows.take(sessions["slot"]).tobytes()
+    starts = np.arange(len(sessions)) * FEATURE_ROWS.itemsize
+    ends = starts + np.minimum(sessions["scored"] * _ROW_BYTES, FEATURE_ROWS.itemsize)
+    return [packed[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
 def _saved_entries(table: SessionTable, entries: Entries) -> list[_SavedEntries]:

@@ -14,6 +14,7 @@ from state.pool import NONE, ever_used, grown, in_use, new_pool, with_room
 from state.sessions.layout import (
     DAYS_OF_A_SESSION,
     ENTRY,
+    FEATURE_ROWS,
     SESSION,
     TALLY,
     TRAIL_CLICKS,
@@ -48,6 +49,7 @@ class SessionTable:
         self.ids, self.users, self.items = IdTable(), IdTable(), IdTable()
         self.arrays = Sessions(
             new_pool(SESSION),
+            np.zeros(0, FEATURE_ROWS),
             new_pool(ENTRY),
             np.zeros(0, np.int32),
             self.items.arrays,
@@ -104,6 +106,16 @@ class SessionTable:
             entries.append(Entries(offsets, self.arrays.entries.records.take(found)))
         return Extract(sessions, entries)
 
+    def last_rows(self, slots: Array) -> Array:
+        """Of scored sessions. Those of closed ones last until the next events are tracked."""
+        return np.asarray(self.arrays.feature_rows["last"][slots])
+
+    def earlier_rows(self, sessions: Array) -> tuple[Array, Array]:
+        """How many each has, and those rows, one session's after another's."""
+        is_used = np.arange(EARLIER_ROWS) < sessions["scored"][:, None] - 1
+        owners, places = np.nonzero(is_used)
+        return is_used.sum(axis=1), self.arrays.feature_rows["earlier"][sessions["slot"][owners], places]
+
     def trails(self, sessions: Array) -> pa.Array:
         """The items of these sessions' latest clicks, as lists of ids."""
         items = self.items.texts(sessions["trail"][in_trails(sessions)])
@@ -124,19 +136,18 @@ class SessionTable:
     def reserve(self, sessions: int, entries: int) -> None:
         """Make room for kernels to add this much, and show them the id tables as they are now."""
         old = self.arrays
+        slots, feature_rows = with_room(old.slots, sessions), old.feature_rows
+        if slots is not old.slots:
+            feature_rows = grown(feature_rows[: len(self.slots)], len(slots.records))
         self.arrays = old._replace(
-            slots=with_room(old.slots, sessions),
+            slots=slots,
+            feature_rows=feature_rows,
             entries=with_room(old.entries, entries),
             first_of_id=grown(old.first_of_id, self.ids.code_limit, NONE),
             items=self.items.arrays,
             users=self.users.arrays,
             deleted=grown(old.deleted, old.tally["deleted"][0] + len(self)),
         )
-
-
-def has_earlier_rows(sessions: Array) -> Array:
-    """Which of each session's `earlier_rows` are in use."""
-    return np.asarray(np.arange(EARLIER_ROWS) < sessions["scored"][:, None] - 1)
 
 
 def in_trails(sessions: Array) -> Array:

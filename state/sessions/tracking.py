@@ -31,7 +31,7 @@ def track(table: Sessions, events: Arrivals, known: Known, progress: Progress) -
             progress.purchased_before[event] = session.purchased
             describe(table, session, events, event, previous_item, known, progress.features[event])
             if event_type != BUY and not session.purchased:
-                keep_for_training(session, time, progress.features[event])
+                keep_for_training(session, table.feature_rows[session.slot], time, progress.features[event])
         session.purchased |= event_type == BUY
 
 

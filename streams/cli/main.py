@@ -1,8 +1,5 @@
 """The `clickwake` command."""
 
-import atexit
-import gc
-import os
 from typing import Any
 
 import click
@@ -22,6 +19,7 @@ from streams.cli.simulate import simulate
 from streams.cli.status import status
 from streams.cli.terminal import printable
 from streams.errors import InputError
+from streams.runtime import tune_process
 
 
 class _Refusal(click.ClickException):
@@ -54,9 +52,5 @@ def main() -> None:
 
 def start() -> None:
     """Run `main` as a process of its own."""
-    # Nothing here multiplies matrices, and the idle threads of two OpenBLAS copies spin as they start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and fetches make objects by the ten thousand, and the collector would walk them again and again.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    tune_process()
     main()

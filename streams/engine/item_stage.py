@@ -49,7 +49,8 @@ class ItemStage:
         catalogue: Catalogue | None = None,
         live: bool = False,
     ) -> None:
-        self._settings = settings
+        """Only a `live` stage publishes its lists as they change, and finds rising pairs."""
+        self._settings, self._is_live = settings, live
         self._calendar = msgspec.json.decode(saved.get(CALENDAR_KEY, b"{}"), type=_Calendar)
         self._saved_calendar = saved.get(CALENDAR_KEY)
         self._set_window(settings.window_days)
@@ -177,7 +178,6 @@ class ItemStage:
         return self.leaders(days)
 
     def rises(self) -> Rises:
-        """Only a live stage keeps what it takes to find rising pairs."""
         pairs = (rising_pairs(kind, self.pairs[kind], self.shares[kind], self.today, self.ids) for kind in KINDS)
         return Rises(rising_items(self.popularity, self.today, self.ids), sum(pairs, Candidates()))
 
@@ -225,7 +225,7 @@ class ItemStage:
         self._calendar.expired += sum(expired[name] for name in self._counted)
         if any(expired.values()):
             # An item whose list has just gone keeps its id until that is published.
-            unpublished = [table.changed_rows() for table in self.pairs.values()]
+            unpublished = [table.changed_rows() for table in self.pairs.values() if self._is_live]
             counted = [codes for table in self._tables.values() for codes in table.journal.item_codes()]
             unsaved = self._followers.keep_only(self.shares["viewed"].counts()[0] > 0)
             self.ids.retain(*unpublished, *counted, unsaved, self._stock.item_codes())

@@ -73,6 +73,10 @@ class NextStage(NextLists):
         return self._counts.ids.texts(codes)
 
     @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self._counts.graph)
+
+    @property
     def has_changed_items(self) -> bool:
         return bool(self._is_changed.any())
 

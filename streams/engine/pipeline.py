@@ -1,17 +1,14 @@
 """The stages joined directly, for one source of events in one process."""
 
-import math
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
-from models.kernels import Array
 from state.packing import Delta, Saved, prefixed, under
 from streams.engine.catalogue import Catalogue
 from streams.engine.clock import FOREVER, NEVER, SourceClock
@@ -20,20 +17,18 @@ from streams.engine.knowledge import StoredModel
 from streams.engine.leaders import recent_days, temporally_popular
 from streams.engine.learning_stage import LearningStage
 from streams.engine.next_stage import NextStage
+from streams.engine.refresh import Refresh
 from streams.engine.scores import Unscored
 from streams.engine.session_stage import Closed, SessionStage
 from streams.engine.suggestions import follower_rows
-from streams.settings import MINUTE_US, Settings
+from streams.helper import Helper
+from streams.settings import Settings
 
 SESSIONS_PREFIX, ITEMS_PREFIX, LEARNING_PREFIX, NEXT_PREFIX = "sessions/", "items/", "learning/", "next/"
 CLOCK_KEY, REFRESH_KEY = "clock", "refresh"
 
-# Knowledge is refreshed after this much event time, but after no fewer and no more events than these. Both limits
-# start small and grow with the log.
-_REFRESH_AFTER_US = 10 * MINUTE_US
-_REFRESH_EVENTS = (16_384, 131_072)
-
-_Result = TypeVar("_Result")
+# The item stage may be this many calls behind the session stage.
+_ITEMS_BEHIND = 16
 
 
 @dataclass
@@ -46,21 +41,6 @@ class Output:
     @cached_property
     def sessions(self) -> list[pa.Table]:
         return [closed.sessions for closed in self.closed]
-
-
-class Refresh(msgspec.Struct):
-    """The last point at which knowledge changed. Such points depend on the log alone, never on its batches."""
-
-    events_before: int = 0
-    events_since: int = 0
-    clock_us: int = NEVER
-
-    def events_until_next(self, clocks: Array) -> int:
-        """How many of the events with these clocks come before the next point. It can be more than there are."""
-        fewest, most = _REFRESH_EVENTS
-        earliest = min(fewest, 4 * math.isqrt(self.events_before), self.events_before // 8) + 1 - self.events_since
-        latest = min(most, self.events_before // 2 + 1) - self.events_since
-        return min(max(earliest, int(np.searchsorted(clocks, self.clock_us + _REFRESH_AFTER_US)) + 1), latest)
 
 
 class Pipeline:
@@ -81,9 +61,9 @@ class Pipeline:
         self.sessions = SessionStage(settings, under(SESSIONS_PREFIX, saved))
         self._items = ItemStage(settings, under(ITEMS_PREFIX, saved), catalogue=catalogue, live=live)
         self._next = NextStage(settings, under(NEXT_PREFIX, saved))
-        # Those two work on a thread of their own, in order, at most a step behind the session stage.
-        self._items_thread = ThreadPoolExecutor(1)
-        self._items_work: list[Future[Any]] = []
+        # Those two work on a thread of their own.
+        self._helper = Helper()
+        self._coming_popular: Future[list[str]] | None = None
         self.learning = LearningStage(settings.learner, under(LEARNING_PREFIX, saved))
         self._refresh = msgspec.json.decode(saved.get(REFRESH_KEY, b"{}"), type=Refresh)
         self.sessions.use(self.learning.knowledge, self.learning.all_statistics())
@@ -91,12 +71,12 @@ class Pipeline:
 
     @property
     def items(self) -> ItemStage:
-        self._wait_for_items()
+        self._helper.wait()
         return self._items
 
     @property
     def next(self) -> NextStage:
-        self._wait_for_items()
+        self._helper.wait()
         return self._next
 
     @property
@@ -113,14 +93,13 @@ class Pipeline:
             popularity, unscored = self.sessions.accept(events.slice(0, count), arrived_us[:count])
             output.unscored += [unscored] if unscored else []
             clock_us = int(clocks[count - 1])
-            self._wait_for_items()
-            self._give_items(self._items.add_popularity, popularity)
-            self._give_items(self._items.advance, clock_us)
-            popular = self._give_items(self._popular_items) if count == until_refresh else None
+            self._helper.wait(_ITEMS_BEHIND)
+            self._helper.give(self._items.add_popularity, popularity)
+            self._helper.give(self._items.advance, clock_us)
             self._close(clock_us, output)
             self._refresh.events_since += count
-            if popular:
-                self._refresh_knowledge(clock_us, popular.result())
+            if count == until_refresh:
+                self._refresh_knowledge(clock_us)
             events, clocks = events.slice(count), clocks[count:]
         return output
 
@@ -150,30 +129,31 @@ class Pipeline:
 
     def freeze_models(self) -> None:
         """For measuring on later days: train once more now, and never again. Statistics and drift go on."""
-        self._refresh_knowledge(self.clock.time_us, self._give_items(self._popular_items).result(), regardless=True)
+        self._refresh_knowledge(self.clock.time_us, regardless=True)
         self._is_frozen = True
 
     def take_delta(self) -> Delta:
-        return {
+        return self.start_delta()()
+
+    def start_delta(self) -> Callable[[], Delta]:
+        """The changes up to here. Feeding can go on while another thread waits for them."""
+        of_items, of_next = self._helper.give(self._items.take_delta), self._helper.give(self._next.take_delta)
+        own = {
             CLOCK_KEY: self.clock.save(),
-            REFRESH_KEY: msgspec.json.encode(self._refresh),
+            REFRESH_KEY: msgspec.json.encode(self._settled_refresh()),
             **prefixed(SESSIONS_PREFIX, self.sessions.take_delta()),
-            **prefixed(ITEMS_PREFIX, self.items.take_delta()),
-            **prefixed(NEXT_PREFIX, self.next.take_delta()),
             **prefixed(LEARNING_PREFIX, self.learning.take_delta()),
         }
+        return lambda: own | prefixed(ITEMS_PREFIX, of_items.result()) | prefixed(NEXT_PREFIX, of_next.result())
 
     def forget_delta(self) -> None:
         """For a run that stores nothing."""
-        self._give_items(self._items.forget_delta)
+        self._helper.give(self._items.forget_delta)
 
-    def _give_items(self, work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
-        self._items_work.append(future := self._items_thread.submit(work, *arguments))
-        return future
-
-    def _wait_for_items(self) -> None:
-        while self._items_work:
-            self._items_work.pop(0).result()
+    def _settled_refresh(self) -> Refresh:
+        if self._coming_popular:
+            self._refresh.popular, self._coming_popular = self._coming_popular.result(), None
+        return self._refresh
 
     def _popular_items(self) -> list[str]:
         return list(temporally_popular(self._items.leaders(recent_days(self._items.today))).to_pylist())
@@ -181,20 +161,22 @@ class Pipeline:
     def _close(self, clock_us: int, output: Output, silent_until_us: int = NEVER) -> None:
         closed = self.sessions.close(clock_us, silent_until_us)
         output.closed.append(closed)
-        self._give_items(self._items.add_baskets, closed.baskets)
+        self._helper.give(self._items.add_baskets, closed.baskets)
         if self._scoring:
             self.learning.add(closed.outcomes, closed.samples)
-            self._give_items(self._next.add, closed.sequences)
+            self._helper.give(self._next.add, closed.sequences)
 
     def _refresh_next(self, clock_us: int) -> None:
         if self._scoring:
-            self._give_items(self._next.refresh, max(clock_us, 0))
+            self._helper.give(self._next.refresh, max(clock_us, 0))
 
     def _share_followers(self, items: pa.Array) -> None:
         if self._scoring and len(items):
             self.items.add_followers(follower_rows(self.next, items))
 
-    def _refresh_knowledge(self, clock_us: int, popular: list[str], *, regardless: bool = False) -> None:
+    def _refresh_knowledge(self, clock_us: int, *, regardless: bool = False) -> None:
+        popular = self._settled_refresh().popular
+        self._coming_popular = self._helper.give(self._popular_items)
         self._refresh_next(clock_us)
         changed_statistics = self.learning.refresh(popular)
         may_train = not (self._is_frozen or self._training)

@@ -16,7 +16,7 @@ from state.packing import Delta, Saved, prefixed, under
 from state.pool import NONE, grown
 from state.sessions import saving
 from state.sessions.layout import LONGEST_SESSION_US, Arrivals, Known, Rules
-from state.sessions.table import SessionTable, has_earlier_rows
+from state.sessions.table import SessionTable
 from streams.engine.clock import NEVER
 from streams.engine.knowledge import Knowledge
 from streams.engine.records import (
@@ -150,12 +150,12 @@ class SessionStage:
             prices = lists_of(extract.entries[BUY].offsets, extract.entries[BUY].records["features"][:, PRICE])
             labels = {"end": sessions["end"], "purchased": sessions["purchased"]}
             outcomes = table_of(OUTCOMES, **labels, items=lists[CLICK], bought=lists[BUY], prices=prices)
-            samples = _samples(sessions, self._knowledge.outlook.sample_one_in)
+            samples = _samples(self.table, sessions, self._knowledge.outlook.sample_one_in)
             sequences = table_of(SEQUENCES, end=sessions["end"], clicks=self.table.trails(sessions))
             sequences = sequences.filter((sessions["trail_length"] > 0) & ~no_pairs[:, CLICK])
         self.table.forget_unused_ids(self._known_items)
         scored = sessions["scored"] > 0
-        last_rows = sessions["last_row"][scored]
+        last_rows = self.table.last_rows(sessions["slot"][scored])
         return Closed(
             records, pa.concat_tables(baskets), outcomes, samples, sequences, last_rows, scored, self._knowledge
         )
@@ -188,19 +188,18 @@ def _category_features(categories: pa.ChunkedArray) -> Array:
     return _CATEGORY_FEATURES.take(numbers_of(pc.index_in(categories, _CATEGORIES).fill_null(NONE)))
 
 
-def _samples(sessions: Array, one_in: int) -> pa.Table:
+def _samples(table: SessionTable, sessions: Array, one_in: int) -> pa.Table:
     """Every buyer, and one in so many of the others, drawn by their serial numbers."""
     is_drawn = ((sessions["serial"] * 0x9E3779B1) >> 16) % one_in == 0
-    drawn = np.flatnonzero((sessions["scored"] > 0) & (sessions["purchased"] | is_drawn))
-    owners, places = np.nonzero(has_earlier_rows(sessions)[drawn])
-    earlier = _rows(sessions["earlier_rows"][drawn[owners], places])
+    drawn = sessions.take(np.flatnonzero((sessions["scored"] > 0) & (sessions["purchased"] | is_drawn)))
+    counts, earlier = table.earlier_rows(drawn)
     return table_of(
         SAMPLES,
-        last_row=_rows(sessions["last_row"][drawn]),
-        earlier_rows=lists_of(offsets_of(np.bincount(owners, minlength=len(drawn))), earlier),
-        scored=sessions["scored"][drawn],
-        purchased=sessions["purchased"][drawn],
-        weight=np.where(sessions["purchased"][drawn], 1, one_in),
+        last_row=_rows(table.last_rows(drawn["slot"])),
+        earlier_rows=lists_of(offsets_of(counts), _rows(earlier)),
+        scored=drawn["scored"],
+        purchased=drawn["purchased"],
+        weight=np.where(drawn["purchased"], 1, one_in),
     )
 
 

@@ -122,10 +122,11 @@ def _join_quoted_lines(lines: pa.Table, ends_in_quotes: str, whole_row: str) -> 
         return lines
     texts: list[str | None] = lines["raw"].to_pylist()
     closes = re.compile(r'(?:[^"]|"")*+"(?! *\w)')
-    is_whole = np.r_[_matches(lines["raw"], whole_row) & _matches(lines["raw"], r"\d:\d\d|\d{10}"), False]
-    is_whole_unquoted = _matches(pc.replace_substring(lines["raw"], '"', ""), whole_row)
+    has_time = _matches(lines["raw"], r"\d:\d\d|\d{10}")
+    is_whole = np.r_[has_time & _matches(lines["raw"], whole_row), False]
+    is_whole_unquoted = has_time & _matches(pc.replace_substring(lines["raw"], '"', ""), whole_row)
     for start in starts:
-        # A row that is complete but for a stray quote, above a complete one with a time, has no line break.
+        # A row that is complete but for a stray quote, above another complete one, has no line break.
         if (joined := texts[start]) is None or (is_whole_unquoted[start] and is_whole[start + 1]):
             continue
         for end in range(start + 1, min(start + MAX_LINES_IN_A_ROW, len(texts))):

@@ -107,15 +107,19 @@ class _Replay:
             self.spool.finish()
 
     def save(self) -> None:
-        if not self._store:
+        if not (store := self._store):
             self.pipeline.forget_delta()
             return
+        changes, ledger = self.pipeline.start_delta(), {LEDGER_KEY: msgspec.json.encode(self.ledger)}
+        of_catalogue = prefixed(CATALOGUE_PREFIX, self._catalogue.take_delta())
+
+        def write() -> None:
+            store.write(prefixed(REPLAY_PREFIX, changes() | ledger) | of_catalogue, sync=True)
+
         if self.spool and self.ledger.unfinished:
-            self.spool.sync()
-        delta = self.pipeline.take_delta() | {LEDGER_KEY: msgspec.json.encode(self.ledger)}
-        self._store.write(
-            prefixed(REPLAY_PREFIX, delta) | prefixed(CATALOGUE_PREFIX, self._catalogue.take_delta()), sync=True
-        )
+            self.spool.after_syncing(write)
+        else:
+            write()
 
     def _record(self, output: Output, job: Job, part: int) -> None:
         rejected = list(map(as_rejections, output.rejected))

@@ -2,9 +2,7 @@
 
 import os
 import shutil
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -12,8 +10,9 @@ import pyarrow as pa
 
 from state.packing import pack, unpack
 from streams.engine.pipeline import Output
+from streams.helper import Helper
 
-_BATCHES_IN_FLIGHT = 4
+_STEPS_IN_FLIGHT = 8
 
 
 class Spool:
@@ -28,15 +27,14 @@ class Spool:
         for path in directory.glob("*-*.arrow"):
             if int(path.stem.rpartition("-")[2]) > resuming_after:
                 path.unlink()
-        self._thread = ThreadPoolExecutor(1)
-        self._writing: deque[Future[None]] = deque()
+        self._helper = Helper()
         self._unsynced: list[Path] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._thread.shutdown(cancel_futures=True)
+        self._helper.stop()
 
     def add(self, part: int, output: Output, rejected: list[pa.Table]) -> None:
         """Parts are read back in the order of their numbers."""
@@ -49,18 +47,22 @@ class Spool:
                     path.write_bytes(pack(pa.concat_tables(tables), compress=True))
                     self._unsynced.append(path)
 
-        self._writing.append(self._thread.submit(write))
-        self._wait(_BATCHES_IN_FLIGHT)
+        self._helper.give(write)
+        self._helper.wait(_STEPS_IN_FLIGHT)
+
+    def after_syncing(self, checkpoint: Callable[[], None]) -> None:
+        """The caller goes on meanwhile, and hears of a failure at a later call."""
+        self._helper.give(self.sync)
+        self._helper.give(checkpoint)
 
     def sync(self) -> None:
         """Put every part on disk, before a checkpoint says that it is."""
-        self._wait(0)
         for path in (*self._unsynced, self._directory):
             sync_path(path)
         self._unsynced.clear()
 
     def finish(self) -> None:
-        self._wait(0)
+        self._helper.wait()
 
     def read(self, name: str) -> Iterator[pa.Table]:
         for path in sorted(self._directory.glob(f"{name}-*.arrow")):
@@ -68,10 +70,6 @@ class Spool:
 
     def remove(self) -> None:
         shutil.rmtree(self._directory, ignore_errors=True)
-
-    def _wait(self, left_running: int) -> None:
-        while len(self._writing) > left_running:
-            self._writing.popleft().result()
 
 
 def sync_path(path: Path) -> None:

@@ -1,6 +1,5 @@
 """Started by the server, with the number of a socket to it."""
 
-import gc
 import os
 import signal
 import socket
@@ -9,6 +8,7 @@ import sys
 from streams.errors import InputError
 from streams.http.engine.link import Link
 from streams.http.engine.messages import Failed, Job, TakePosts
+from streams.runtime import tune_process
 
 
 def _work(job: Job, link: Link) -> None:
@@ -27,7 +27,7 @@ def _work(job: Job, link: Link) -> None:
 if __name__ == "__main__":
     # A service manager signals every process, and this one has to outlast the requests that are under way.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    gc.set_threshold(200_000)
+    tune_process()
     server = Link(socket.socket(fileno=int(sys.argv[1])))
     try:
         _work(server.receive(), server)

@@ -25,7 +25,7 @@ def publish_open_sessions(pipeline: Pipeline, link: Link) -> None:
     table = pipeline.sessions.table
     sessions = table.slots[table.slots["serial"] != 0]
     sessions = sessions[np.argsort(sessions["end"], kind="stable")]
-    rows = np.ascontiguousarray(sessions["last_row"])
+    rows = table.last_rows(sessions["slot"])
     has_just_carted = (rows[:, CARTS] > 0) & (rows[:, CLICKS_SINCE_CART] == 0)
     types = np.select([sessions["purchased"], has_just_carted], [BUY, CART], CLICK)
     ids, items = (

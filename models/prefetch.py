@@ -13,6 +13,11 @@ _FOR_WRITING, _KEEP_CLOSE, _AS_DATA = 1, 3, 1
 
 
 @subkernel
+def prefetch(array: Array, index: int) -> None:
+    _prefetch(array.ctypes.data + index * array.strides[0])
+
+
+@subkernel
 def prefetch_row(array: Array, row: int) -> None:
     for offset in range(0, array.strides[0], _CACHE_LINE_BYTES):
         _prefetch(array.ctypes.data + row * array.strides[0] + offset)
