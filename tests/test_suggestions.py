@@ -138,6 +138,15 @@ def test_an_item_that_is_back_in_stock_returns_to_every_list():
     assert stage.take_changed_lists() is None
 
 
+def test_a_list_is_published_again_if_only_a_source_changes():
+    stage = add(ItemStage(SHORT, {}), [("tea", "pot"), ("x",)])
+    assert suggestions_of(stage.take_changed_lists().to_pylist())["viewed", "tea"][1] == ("x", "trending")
+    stage.add_followers(pa.Table.from_pylist([{"item": "tea", "followers": ["x"]}], FOLLOWERS))
+    assert suggestions_of(stage.take_changed_lists().to_pylist()) == {
+        ("viewed", "tea"): [("pot", "pair"), ("x", "next")]
+    }
+
+
 def test_lists_go_out_in_portions_and_those_that_keep_changing_hold_up_no_others():
     stage, published = add(ItemStage(SHORT, {}), [(f"a{number}", f"b{number}") for number in range(10)]), set()
     for _ in range(5):

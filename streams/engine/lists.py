@@ -10,7 +10,7 @@ from state.counts import Rows, leaders
 from state.ids import IdTable
 from state.pool import NONE
 from streams.engine.records import RECOMMENDATIONS, lists_of_structs, table_of
-from streams.engine.suggestions import SOURCE_NAMES, Suggester
+from streams.engine.suggestions import SOURCE_NAMES, Suggested, Suggester
 from streams.settings import Settings
 
 _FIT_NAMES, _SOURCE_NAMES = pa.array(FIT_NAMES, TEXT), pa.array(SOURCE_NAMES, TEXT)
@@ -20,8 +20,7 @@ class ListMaker:
     def __init__(self, ids: IdTable, suggester: Suggester, clock_us: int, settings: Settings) -> None:
         self._ids, self._suggester, self._clock_us, self._settings = ids, suggester, clock_us, settings
 
-    def records(self, kind: str, items: Array, rows: Rows) -> tuple[pa.Table, Array]:
-        """Also returns the codes of the suggested items, a row for each record."""
+    def records(self, kind: str, items: Array, rows: Rows) -> tuple[pa.Table, Suggested]:
         ids, settings, clock_us = self._ids, self._settings, self._clock_us
         fits, histograms = fit_series(rows.offsets, rows.counts, settings.fit_rule)
         thresholds = lowest_listed(fits, strict=settings.strict)
@@ -45,4 +44,4 @@ class ListMaker:
             ),
             histogram=lists_of_structs(histograms.offsets, count=histograms.counts, items=histograms.items),
         )
-        return records, suggested.items
+        return records, suggested

@@ -11,6 +11,7 @@ from state.item_tables import PairTable
 from state.pool import NONE, grown
 from state.stock import StockChange
 from streams.engine.lists import ListMaker
+from streams.engine.suggestions import Suggested
 
 _UNKNOWN = -2
 # A doubted list is made again, and published if its suggestions then differ.
@@ -21,9 +22,11 @@ class PublishedLists:
     """Of one kind. Items are held by their hashes, which outlast their codes. After a start all is unknown."""
 
     def __init__(self, kind: str, pairs: PairTable, ids: IdTable, size: int) -> None:
-        self._kind, self._pairs, self._ids, self._size = kind, pairs, ids, size
+        self._kind, self._pairs, self._ids = kind, pairs, ids
+        # After a list's items comes the sum of their sources, which can change although the items stay.
+        self._size = size + 1
         # Slot 0 stands for every list that is unknown.
-        self._slot_of, self._slots, self._hashes = np.zeros(0, np.int32), 1, np.full(size, _UNKNOWN, np.int32)
+        self._slot_of, self._slots, self._hashes = np.zeros(0, np.int32), 1, np.full(self._size, _UNKNOWN, np.int32)
         self._urgency, self._next_row = np.zeros(0, np.int8), 0
 
     def is_waiting(self, *, with_doubted: bool) -> bool:
@@ -39,7 +42,7 @@ class PublishedLists:
     def restock(self, change: StockChange) -> None:
         rows = self._pairs.filled_rows()
         if len(change.withdrawn):
-            is_gone = np.isin(self._lists, np.append(self._hashes_of(change.withdrawn), _UNKNOWN))
+            is_gone = np.isin(self._lists[:, :-1], np.append(self._hashes_of(change.withdrawn), _UNKNOWN))
             self._raise(rows[np.take(is_gone.any(axis=1), self._slots_of(rows))], _DUE)
         if len(change.returned):
             self.doubt(rows)
@@ -69,13 +72,14 @@ class PublishedLists:
         self._next_row = int(taken[-1]) + 1 if len(taken) < len(rows) else self._next_row
         return taken
 
-    def _note(self, rows: Array, suggested: Array) -> Array:
+    def _note(self, rows: Array, suggested: Suggested) -> Array:
         """Returns which of them differ from what was published."""
         new = rows[self._slots_of(rows) == 0]
         self._slot_of[new] = self._slots + np.arange(len(new))
         self._slots += len(new)
         self._hashes = grown(self._hashes, self._slots * self._size, _UNKNOWN)
-        slots, hashes = self._slot_of[rows], np.where(suggested == NONE, NONE, self._hashes_of(suggested))
+        of_items = np.where(suggested.items == NONE, NONE, self._hashes_of(suggested.items))
+        slots, hashes = self._slot_of[rows], np.column_stack([of_items, suggested.sources.sum(axis=1, dtype=np.int32)])
         differs = (self._lists[slots] != hashes).any(axis=1)
         self._lists[slots] = hashes
         return np.asarray(differs)
