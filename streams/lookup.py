@@ -12,9 +12,11 @@ from state.columns import TEXT, numbers_of
 from state.item_tables import Shard
 from state.store import Store
 from state.texts import shards_of
+from streams.engine.calendar import CALENDAR_KEY, Calendar
 from streams.engine.catalogue import Catalogue
-from streams.engine.item_stage import CALENDAR_KEY, ItemStage, part_of_state, saved_clock
+from streams.engine.item_stage import ItemStage
 from streams.engine.pipeline import ITEMS_PREFIX
+from streams.engine.saved_items import part_of_state
 from streams.engine.table_records import TableRecords
 from streams.errors import InputError
 from streams.settings import Settings
@@ -56,7 +58,7 @@ def _stage_of(
     saved: dict[str, bytes], settings: Settings, catalogue: Catalogue, shard: Shard | None = None
 ) -> ItemStage:
     # The stored rows are inside the window already, so only the calendar's clock is of use.
-    clock_us = saved_clock(saved.pop(CALENDAR_KEY, None))
+    clock_us = Calendar.load(saved.pop(CALENDAR_KEY, None)).clock_us
     stage = ItemStage(replace(settings, window_days=None), saved, shard, catalogue=catalogue)
     stage.advance(clock_us)
     return stage

@@ -1,6 +1,6 @@
 """The stage keyed by item: baskets and popularity changes in; lists and each day's leading items out."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 import msgspec
 import numpy as np
@@ -13,30 +13,20 @@ from state.columns import numbers_of, one_chunk
 from state.followers import FollowerTable
 from state.ids import IdTable
 from state.item_tables import Baskets, PairTable, PopularityTable, RowTable, Shard
-from state.journal import only_items
-from state.packing import Delta, Saved, pack, prefixed, under, unpack
+from state.packing import Delta, Saved, prefixed, under
 from state.stock import Stock
+from streams.engine.calendar import CALENDAR_KEY, Calendar
 from streams.engine.catalogue import Catalogue
-from streams.engine.clock import NEVER
 from streams.engine.leaders import daily_leaders
 from streams.engine.lists import ListMaker
 from streams.engine.published import PublishedLists
 from streams.engine.records import KINDS
 from streams.engine.rising import Candidates, Rises, rising_items, rising_pairs
 from streams.engine.suggestions import Suggester
-from streams.errors import InputError
 from streams.events.times import local_day
 from streams.settings import Settings
 
-CALENDAR_KEY = "calendar"
-SHARES_PREFIX, _FOLLOWERS_PREFIX = "shares/", "followers/"
-
-
-class _Calendar(msgspec.Struct):
-    clock_us: int = NEVER
-    window_days: int | None = None
-    first_day: int = 0
-    expired: int = 0
+SHARES_PREFIX, FOLLOWERS_PREFIX = "shares/", "followers/"
 
 
 class ItemStage:
@@ -51,9 +41,9 @@ class ItemStage:
     ) -> None:
         """Only a `live` stage publishes its lists as they change, and finds rising pairs."""
         self._settings, self._is_live = settings, live
-        self._calendar = msgspec.json.decode(saved.get(CALENDAR_KEY, b"{}"), type=_Calendar)
+        self._calendar = Calendar.load(saved.get(CALENDAR_KEY))
         self._saved_calendar = saved.get(CALENDAR_KEY)
-        self._set_window(settings.window_days)
+        self._calendar.set_window(settings.window_days)
         expires = settings.window_days is not None
         ids = self.ids = IdTable()
         self.pairs = {kind: PairTable(ids, shard, expires=expires, live=live) for kind in KINDS}
@@ -61,7 +51,7 @@ class ItemStage:
         self.popularity = PopularityTable(ids, expires=expires)
         self._counted: dict[str, RowTable] = {**self.pairs, "popularity": self.popularity}
         self._tables = {**self._counted, **{SHARES_PREFIX + kind: self.shares[kind] for kind in KINDS}}
-        self._followers = FollowerTable(ids, under(_FOLLOWERS_PREFIX, saved))
+        self._followers = FollowerTable(ids, under(FOLLOWERS_PREFIX, saved))
         self._stock, self._stock_changes = Stock(ids), (catalogue or Catalogue()).watch()
         self._published = {kind: PublishedLists(kind, self.pairs[kind], ids, settings.list_size) for kind in KINDS}
         self._swept_on = self.today
@@ -182,7 +172,7 @@ class ItemStage:
         return Rises(rising_items(self.popularity, self.today, self.ids), sum(pairs, Candidates()))
 
     def take_delta(self) -> Delta:
-        delta = prefixed(_FOLLOWERS_PREFIX, self._followers.take_delta())
+        delta = prefixed(FOLLOWERS_PREFIX, self._followers.take_delta())
         for name, table in self._tables.items():
             delta |= prefixed(f"{name}/", table.journal.take_delta())
         if (calendar := msgspec.json.encode(self._calendar)) != self._saved_calendar:
@@ -206,17 +196,6 @@ class ItemStage:
         suggester = Suggester(self.ids, self.shares, self._followers, self._stock, self._settings.list_size)
         return ListMaker(self.ids, suggester, self.clock_us, self._settings)
 
-    def _set_window(self, window_days: int | None) -> None:
-        before = self._calendar.window_days
-        if self._calendar.expired and before is not None and (window_days is None or window_days > before):
-            raise InputError(
-                f"This state has dropped what lay outside its window of {before} days, so the window cannot grow. "
-                f"Pass --window {before}d or less, or count the history again into a new state."
-            )
-        if window_days != before and not self._calendar.expired:
-            self._calendar.first_day = 0
-        self._calendar.window_days = window_days
-
     def _expire(self, first_day: int) -> None:
         self._calendar.first_day = first_day
         if self._settings.window_days is None:
@@ -229,21 +208,3 @@ class ItemStage:
             counted = [codes for table in self._tables.values() for codes in table.journal.item_codes()]
             unsaved = self._followers.keep_only(self.shares["viewed"].counts()[0] > 0)
             self.ids.retain(*unpublished, *counted, unsaved, self._stock.item_codes())
-
-
-def part_of_state(saved: Iterable[tuple[str, bytes]], wanted: Callable[[pa.Array], Array]) -> dict[str, bytes]:
-    """As much of a saved stage as the items whose ids are wanted need."""
-    part = {}
-    for key, value in saved:
-        if key == CALENDAR_KEY or key.startswith(SHARES_PREFIX):
-            part[key] = value
-        elif key.startswith(_FOLLOWERS_PREFIX):
-            followers = unpack(value)
-            part[key] = pack(followers.filter(wanted(one_chunk(followers["item"]))), compress=True)
-        elif key.split("/")[0] in (*KINDS, "popularity") and (rows := only_items(value, wanted)):
-            part[key] = rows
-    return part
-
-
-def saved_clock(calendar: bytes | None) -> int:
-    return msgspec.json.decode(calendar or b"{}", type=_Calendar).clock_us

@@ -12,6 +12,7 @@ import pyarrow as pa
 from state.packing import Delta, Saved, prefixed, under
 from streams.engine.catalogue import Catalogue
 from streams.engine.clock import FOREVER, NEVER, SourceClock
+from streams.engine.closed import Closed
 from streams.engine.item_stage import ItemStage
 from streams.engine.knowledge import StoredModel
 from streams.engine.leaders import recent_days, temporally_popular
@@ -19,7 +20,7 @@ from streams.engine.learning_stage import LearningStage
 from streams.engine.next_stage import NextStage
 from streams.engine.refresh import Refresh
 from streams.engine.scores import Unscored
-from streams.engine.session_stage import Closed, SessionStage
+from streams.engine.session_stage import SessionStage
 from streams.engine.suggestions import follower_rows
 from streams.helper import Helper
 from streams.settings import Settings

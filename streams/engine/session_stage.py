@@ -1,6 +1,5 @@
 """The stage keyed by session: events in; scores, closed sessions, baskets and training samples out."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,28 +7,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from models.item_statistics import STATISTICS
-from models.kernels import Array, offsets_of
-from models.purchase_features import CATEGORY_FEATURES, PRICE, WIDTH
-from state.columns import BUY, CART, CLICK, TEXT, numbers_of
+from models.kernels import Array
+from models.purchase_features import CATEGORY_FEATURES
+from state.columns import TEXT, numbers_of
 from state.item_statistics import StatisticsTable
 from state.packing import Delta, Saved, prefixed, under
 from state.pool import NONE, grown
 from state.sessions import saving
-from state.sessions.layout import LONGEST_SESSION_US, Arrivals, Known, Rules
+from state.sessions.layout import Arrivals, Known, Rules
 from state.sessions.table import SessionTable
 from streams.engine.clock import NEVER
+from streams.engine.closed import Closed, closed_of
 from streams.engine.knowledge import Knowledge
 from streams.engine.records import (
-    BASKETS,
-    NO_OUTCOMES,
-    NO_SAMPLES,
-    NO_SEQUENCES,
-    OUTCOMES,
     POPULARITY_CHANGES,
-    SAMPLES,
-    SEQUENCES,
-    SESSIONS,
-    lists_of,
     table_of,
 )
 from streams.engine.scores import Unscored
@@ -47,26 +38,6 @@ _HIGHEST_PRICE = 1e12  # keeps sums of prices finite in 32 bits
 class Tracked(NamedTuple):
     popularity: pa.Table
     unscored: Unscored | None
-
-
-@dataclass(frozen=True)
-class Closed:
-    records: pa.Table  # SESSIONS, without their final scores
-    baskets: pa.Table
-    outcomes: pa.Table
-    samples: pa.Table
-    sequences: pa.Table
-    last_rows: Array
-    is_scored: Array
-    knowledge: Knowledge
-
-    @property
-    def sessions(self) -> pa.Table:
-        """The finished records. Making them changes no state, so a driver may do it on another thread."""
-        scores = np.zeros(len(self.records), np.float32)
-        scores[self.is_scored] = self.knowledge.score_finished(self.last_rows)
-        place = SESSIONS.get_field_index("final_score")
-        return self.records.set_column(place, "final_score", pa.array(scores, mask=~self.is_scored))
 
 
 class SessionStage:
@@ -122,43 +93,9 @@ class SessionStage:
         """Close what the clock has passed, and what was last heard long enough before a wall time of silence."""
         wait_us = self._settings.close_after_us
         extract = self.table.close(clock_us - wait_us, silent_until_us - wait_us)
-        sessions = extract.sessions
-        too_long = sessions["end"] - sessions["start"] > LONGEST_SESSION_US
-        no_pairs = (sessions["overflowed"] != 0) | too_long[:, None]
-        lists = [lists_of(offsets, self.table.items.texts(records["item"])) for offsets, records in extract.entries]
-        records = table_of(
-            SESSIONS,
-            session=self.table.ids.texts(sessions["id"]),
-            user=self.table.users.texts(sessions["user"]),
-            start=sessions["start"],
-            end=sessions["end"],
-            clicks=sessions["clicks"],
-            items=lists[CLICK],
-            carted=lists[CART],
-            bought=lists[BUY],
-            purchased=sessions["purchased"],
-            final_score=pa.nulls(len(sessions), pa.float32()),
-            oversized=no_pairs[:, CLICK] | no_pairs[:, BUY],
-        )
-        baskets = []
-        for kind, event_type in enumerate((CLICK, BUY)):
-            paired = np.flatnonzero((sessions["entry_count"][:, event_type] > 0) & ~no_pairs[:, event_type])
-            kinds, days = np.full(len(paired), kind, np.int8), sessions["end_day"][paired]
-            baskets.append(table_of(BASKETS, kind=kinds, day=days, items=lists[event_type].take(paired)))
-        outcomes, samples, sequences = NO_OUTCOMES, NO_SAMPLES, NO_SEQUENCES
-        if not self._settings.counts_only:
-            prices = lists_of(extract.entries[BUY].offsets, extract.entries[BUY].records["features"][:, PRICE])
-            labels = {"end": sessions["end"], "purchased": sessions["purchased"]}
-            outcomes = table_of(OUTCOMES, **labels, items=lists[CLICK], bought=lists[BUY], prices=prices)
-            samples = _samples(self.table, sessions, self._knowledge.outlook.sample_one_in)
-            sequences = table_of(SEQUENCES, end=sessions["end"], clicks=self.table.trails(sessions))
-            sequences = sequences.filter((sessions["trail_length"] > 0) & ~no_pairs[:, CLICK])
+        closed = closed_of(extract, self.table, self._knowledge, scoring=not self._settings.counts_only)
         self.table.forget_unused_ids(self._known_items)
-        scored = sessions["scored"] > 0
-        last_rows = self.table.last_rows(sessions["slot"][scored])
-        return Closed(
-            records, pa.concat_tables(baskets), outcomes, samples, sequences, last_rows, scored, self._knowledge
-        )
+        return closed
 
     def trail_of(self, session: str) -> list[str] | None:
         """The items of the latest clicks of this id's latest open session, oldest first."""
@@ -186,22 +123,3 @@ class SessionStage:
 
 def _category_features(categories: pa.ChunkedArray) -> Array:
     return _CATEGORY_FEATURES.take(numbers_of(pc.index_in(categories, _CATEGORIES).fill_null(NONE)))
-
-
-def _samples(table: SessionTable, sessions: Array, one_in: int) -> pa.Table:
-    """Every buyer, and one in so many of the others, drawn by their serial numbers."""
-    is_drawn = ((sessions["serial"] * 0x9E3779B1) >> 16) % one_in == 0
-    drawn = sessions.take(np.flatnonzero((sessions["scored"] > 0) & (sessions["purchased"] | is_drawn)))
-    counts, earlier = table.earlier_rows(drawn)
-    return table_of(
-        SAMPLES,
-        last_row=_rows(table.last_rows(drawn["slot"])),
-        earlier_rows=lists_of(offsets_of(counts), _rows(earlier)),
-        scored=drawn["scored"],
-        purchased=drawn["purchased"],
-        weight=np.where(drawn["purchased"], 1, one_in),
-    )
-
-
-def _rows(features: Array) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(features.ravel(), WIDTH)

@@ -45,14 +45,16 @@ class _WorkerCollector:
             extra = ["reason"] if name == "rejected" else []
             families[name] = CounterMetricFamily(f"clickwake_{name}", text, labels=labels + extra)
         commits = SummaryMetricFamily("clickwake_commit_seconds", "Time that commits took.", labels=labels)
-        for runner in list(self._worker.runners.values()):
+        for runner in list(self._worker.assignment.runners.values()):
             place = [runner.role, source_name(*runner.partition)]
             commits.add_metric(place, runner.commit_times.count, runner.commit_times.seconds)
             for (name, label), value in runner.readings.items():
                 families[name].add_metric([*place, label], value)
         yield from families.values()
         yield commits
-        yield GaugeMetricFamily("clickwake_ready", "1 if every partition is running.", not self._worker.waiting_for())
+        yield GaugeMetricFamily(
+            "clickwake_ready", "1 if every partition is running.", not self._worker.assignment.waiting_for()
+        )
 
 
 @contextmanager
@@ -94,7 +96,7 @@ def _answer(path: str, worker: Worker, registry: CollectorRegistry) -> tuple[HTT
         is_alive = worker.looped_at is None or time.monotonic() - worker.looped_at < _DEAD_AFTER_S
         return (HTTPStatus.OK, b"alive\n") if is_alive else (HTTPStatus.SERVICE_UNAVAILABLE, b"stuck\n")
     if path == "/readyz":
-        if waiting := worker.waiting_for():
+        if waiting := worker.assignment.waiting_for():
             return HTTPStatus.SERVICE_UNAVAILABLE, f"waiting for {', '.join(waiting)}\n".encode()
         return HTTPStatus.OK, b"ready\n"
     return HTTPStatus.NOT_FOUND, b"try /metrics, /healthz or /readyz\n"

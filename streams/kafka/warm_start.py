@@ -11,10 +11,10 @@ from state.sessions.saving import session_id_of
 from state.store import Store
 from state.texts import shards_of
 from streams.engine.clock import SourceClock
-from streams.engine.item_stage import part_of_state
 from streams.engine.learning_stage import STATISTICS_PREFIX, saved_knowledge
 from streams.engine.next_stage import PUBLISHED_PREFIX
 from streams.engine.pipeline import CLOCK_KEY, ITEMS_PREFIX, LEARNING_PREFIX, NEXT_PREFIX, SESSIONS_PREFIX
+from streams.engine.saved_items import part_of_state
 from streams.engine.session_stage import OPEN_PREFIX
 from streams.errors import InputError
 from streams.kafka.board import MODEL, OUTLOOK, Board

@@ -11,25 +11,24 @@ from state.packing import prefixed
 from state.store import Store
 from streams.engine.catalogue import Catalogue
 from streams.errors import InputError
-from streams.kafka.admin import Admin, Partition
+from streams.kafka.admin import Admin
 from streams.kafka.app import App
+from streams.kafka.assignment import Assignment, resharded
 from streams.kafka.blocks import DrainRequest
 from streams.kafka.board import DRAINED, Board
 from streams.kafka.catalogue_feed import CatalogueFeed
-from streams.kafka.changelog import drop_local_copy
 from streams.kafka.connection import Connection
 from streams.kafka.deployment import claim_store, join_deployment, refuse_replayed_store
 from streams.kafka.failures import KAFKA_ERRORS, is_passing
 from streams.kafka.outbox import Outbox
-from streams.kafka.runner import Resources, Runner
+from streams.kafka.runner import Resources
 from streams.kafka.tasks.router import progress_of_routers
 from streams.kafka.tasks.task import Context
-from streams.kafka.topics import DEFAULT_PARTITIONS, Topics, shard_counts, source_name
+from streams.kafka.topics import DEFAULT_PARTITIONS, Topics, source_name
 from streams.kafka.writer import open_writer
 from streams.settings import Settings
 from streams.state_keys import CATALOGUE_PREFIX
 
-_STUCK_AFTER_S = 10
 _LEAVE_TIMEOUT_S = 10
 
 logger = logging.getLogger(__name__)
@@ -47,21 +46,11 @@ class WorkerOptions:
 class Worker:
     def __init__(self, connection: Connection, topics: Topics, settings: Settings, options: WorkerOptions) -> None:
         self._connection, self._topics, self._settings, self._options = connection, topics, settings, options
-        self._roles = dict.fromkeys(topics.inputs, "router") | {topics.inbox(role): role for role in shard_counts(1)}
-        self._assigned: set[Partition] | None = None
+        self.assignment = Assignment(topics)
         self._was_ready = False
         self._unread_sources: set[str] = set()
-        self.runners: dict[Partition, Runner] = {}
         self.looped_at: float | None = None
         self.drained = False
-
-    def waiting_for(self) -> list[str]:
-        """Why the worker is not ready, if it is not. Other threads may ask."""
-        assigned, runners, now = self._assigned, dict(self.runners), time.monotonic()
-        if assigned is None:
-            return ["the consumer group"]
-        turns = {partition: runners[partition].turned_at if partition in runners else None for partition in assigned}
-        return sorted(source_name(*partition) for partition, at in turns.items() if not at or now - at > _STUCK_AFTER_S)
 
     async def run(self, store: Store, catalogue: Catalogue) -> None:
         """Returns after SIGTERM or SIGINT, or once drained."""
@@ -99,10 +88,10 @@ class Worker:
     async def _serve(
         self, admin: Admin, board: Board, feed: CatalogueFeed, store: Store, counts: dict[str, int]
     ) -> None:
-        connection, topics, options = self._connection, self._topics, self._options
+        connection, topics, options, assignment = self._connection, self._topics, self._options, self.assignment
         deployment = await join_deployment(connection, admin, board, topics, self._settings, options.warm_start)
         if counts[topics.inbox("sessions")] != deployment.shards:
-            raise self._resharded()
+            raise resharded(topics)
         counts.update(admin.partition_counts(topics.inputs) | deployment.compacted_partitions)
         if gone := progress_of_routers(board).keys() - self._sources(counts):
             raise InputError(
@@ -119,7 +108,9 @@ class Worker:
             try:
                 # When a static leader of the group restarts, it is not told that it leads, and stops watching for them.
                 # One timer's wait leaves the routers that are already assigned time to post their progress.
-                unread = self._sources(counts) - progress_of_routers(board).keys() if not self.waiting_for() else set()
+                unread = (
+                    self._sources(counts) - progress_of_routers(board).keys() if not assignment.waiting_for() else set()
+                )
                 if unread & self._unread_sources:
                     await app.rejoin()
                 self._unread_sources = unread
@@ -128,9 +119,9 @@ class Worker:
             except KAFKA_ERRORS as error:
                 logger.debug("Cannot describe the topics: %r", error)
 
-        app = App(connection, topics.prefix, options.instance_id, store.directory, self._roles, counts)
-        app.before_rebalance(self._hold_runners)
-        app.on_assignment(self._note_assignment)
+        app = App(connection, topics.prefix, options.instance_id, store.directory, assignment.roles, counts)
+        app.before_rebalance(assignment.hold)
+        app.on_assignment(assignment.note)
         app.every(5, notice_new_partitions)
         resources = Resources(context, connection, admin, store, options.skip_lost_input, app.process)
         try:
@@ -140,56 +131,26 @@ class Worker:
                 self.drained = bool(context.drain and (board.get(DRAINED, tuple[int, int]) or ()) >= context.drain.id)
                 await asyncio.sleep(0.05)
         finally:
-            self._assigned = None
-            await asyncio.gather(*(runner.stop() for runner in self.runners.values()))
+            await assignment.stop()
             await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVE_TIMEOUT_S)
-
-    async def _hold_runners(self) -> None:
-        self._assigned = None
-        await asyncio.gather(*(runner.hold() for runner in self.runners.values()))
-
-    def _note_assignment(self, assigned: set[Partition]) -> None:
-        self._assigned = assigned
-        for partition in assigned & self.runners.keys():
-            self.runners[partition].release()
 
     async def _supervise(self, app: App, resources: Resources) -> None:
         self.looped_at = time.monotonic()
-        for runner in self.runners.values():
-            if runner.running.done():
-                runner.running.result()
+        self.assignment.check()
         try:
             await app.check()
         except KAFKA_ERRORS as error:
             if not is_passing(error):
                 raise
             logger.warning("Trouble in the consumer group: %r", error)
-        if self._assigned is not None and self._assigned != self.runners.keys():
-            await self._follow_assignment(self._assigned, resources)
-        if (ready := not (waiting := self.waiting_for())) != self._was_ready:
+        await self.assignment.follow(resources)
+        if (ready := not (waiting := self.assignment.waiting_for())) != self._was_ready:
             self._was_ready = ready
-            logger.info(f"Ready, with {len(self.runners)} partitions" if ready else f"Waiting for {', '.join(waiting)}")
-
-    async def _follow_assignment(self, assigned: set[Partition], resources: Resources) -> None:
-        """A partition that a rebalance gives back keeps its runner and its memory: fencing makes that safe."""
-        lost = [self.runners.pop(partition) for partition in self.runners.keys() - assigned]
-        await asyncio.gather(*(runner.stop() for runner in lost))
-        for role, count in shard_counts(resources.context.deployment.shards).items():
-            if any(topic == self._topics.inbox(role) and shard >= count for topic, shard in assigned):
-                raise self._resharded()
-            for shard in range(count):
-                if (self._topics.inbox(role), shard) not in assigned:
-                    drop_local_copy(resources.store, role, shard)
-        # Stopping took time, in which another rebalance may have begun.
-        for partition in sorted((self._assigned or set()) - self.runners.keys()):
-            self.runners[partition] = Runner(resources, self._roles[partition[0]], partition)
+            count = len(self.assignment.runners)
+            logger.info(f"Ready, with {count} partitions" if ready else f"Waiting for {', '.join(waiting)}")
 
     def _sources(self, counts: dict[str, int]) -> set[str]:
         return {source_name(topic, number) for topic in self._topics.inputs for number in range(counts[topic])}
-
-    def _resharded(self) -> InputError:
-        prefix = self._topics.prefix
-        return InputError(f"The internal topics of {prefix} were given more partitions. Use a new --prefix.")
 
     async def _request_drain(self, admin: Admin, counts: dict[str, int]) -> DrainRequest:
         drain_id = sum(admin.end_offsets([self._topics.inbox("sessions")]).values()), time.time_ns()
