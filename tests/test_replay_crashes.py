@@ -91,7 +91,8 @@ def test_a_crash_without_a_state_leaves_nothing_that_a_second_run_picks_up(shop)
 
 
 def test_a_half_done_replay_is_resumed_and_admits_no_other(shop, first):
-    crash_at("batch", 3, *first)
+    # The store's first write is its format.
+    crash_at("checkpoint", 4, *first)
     before = stored("state")
     assert "first.csv. Run that replay again" in refusal("replay", shop / "second.csv", *PLACES)
     assert stored("state") == before

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from state.columns import BUY, CLICK, TEXT
+from state.counts import CountTable
 from state.store import Store
 from streams.engine.pipeline import Pipeline
 from streams.events.schema import EVENTS
@@ -35,7 +36,17 @@ def test_memory_ids_and_the_store_stop_growing(tmp_path):
             store.write(pipeline.take_delta())
             # The training sample and the item statistics have limits of their own, beyond this log.
             stored = sum(len(value) for key, value in store.scan("") if not key.startswith("learning/"))
-            items = pipeline.items
-            sizes.append((stored, items.ids.code_limit, pipeline.next.nbytes, items.pairs["viewed"].counts.nbytes))
+            sizes.append((stored, pipeline.items.ids.code_limit, pipeline.next.nbytes))
     earlier, later = (half.max(axis=0) for half in np.split(np.array(sizes), 2))
     assert (later <= 1.15 * earlier).all(), (earlier, later)
+
+
+def test_a_count_table_takes_back_the_cells_of_what_has_expired():
+    table, chance, days, sizes = CountTable(), np.random.default_rng(1), [], []
+    for _ in range(400):
+        days.append(chance.integers(0, 2000, (2, 2000), np.int32))
+        table.add(*days[-1], np.ones(2000, np.int32))
+        if len(days) > 5:
+            table.add(*days.pop(0), np.full(2000, -1, np.int32))
+        sizes.append(table.nbytes)
+    assert max(sizes[200:]) <= 1.05 * max(sizes[:200])

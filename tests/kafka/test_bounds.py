@@ -27,7 +27,7 @@ def test_closed_sessions_leave_nothing_behind(site):
     site.wait_until(lambda: worker.metric("open_sessions") == 2)
     worker.stop()
     # A restart weighs the state anew, which makes the next snapshot due.
-    worker = site.start("--counts-only", program=HURRIED)
+    worker = site.start_ready("--counts-only", program=HURRIED)
     site.wait_until(lambda: not any(b"visitor-" in message.value for message in site.messages(changelog)))
     assert size_of(site, changelog) < 3_000_000
     for role in ("sessions", "items", "learning"):
