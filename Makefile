@@ -2,11 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
-KERNELS := .venv/kernels
 
 .PHONY: install demo test lint bench clean
 
-install: $(INSTALLED) $(KERNELS)
+install: $(INSTALLED)
 
 # The demo needs none of the tools for development, and is installed and started sooner without them.
 $(RUNNABLE): pyproject.toml constraints.txt
@@ -18,12 +17,7 @@ $(INSTALLED): $(RUNNABLE)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-# Numba's cache does not notice a change in a kernel that is called from another file.
-$(KERNELS): $(RUNNABLE) $(shell grep -rl --include='*.py' 'kernel$$' models state streams)
-	find models state streams -name '*.nb[ic]' -delete
-	touch $@
-
-demo: $(KERNELS)
+demo: $(RUNNABLE)
 	$(BIN)/clickwake demo
 
 test: $(INSTALLED)

@@ -1,6 +1,9 @@
 """How sequential steps are compiled, and the array types they take."""
 
+import hashlib
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,10 +21,22 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # otherwise costs an atomic operation for each array of a NamedTuple at every call.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 
+# Numba's cache looks only at a kernel's own file, and would outlive an upgrade of the functions and constants that it
+# takes from these packages. So their digest is part of its name.
+_SOURCES = sorted(
+    path for package in ("models", "state") for path in Path(__file__).parents[1].glob(f"{package}/**/*.py")
+)
+_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
+
 
 def kernel(function: _Function) -> _Function:
     """Compile a function for Python to call."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    # Where neither the install folder nor the user's cache can be written, each process compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def subkernel(function: _Function) -> _Function:

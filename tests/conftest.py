@@ -1,4 +1,3 @@
-import hashlib
 import os
 import subprocess
 import sys
@@ -11,17 +10,6 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("CLICKWAKE_DATA", ROOT.parent / "shared" / "data")).resolve()
 NOT_SETTINGS = ("CLICKWAKE_DATA", "CLICKWAKE_TEST_BROKER")
 
-
-def _kernels_digest():
-    paths = sorted(path for package in ("models", "state", "streams") for path in (ROOT / package).rglob("*.py"))
-    return hashlib.sha256(
-        b"".join(text for text in map(Path.read_bytes, paths) if b"kernel\ndef " in text)
-    ).hexdigest()[:16]
-
-
-# Numba's cache does not notice a change in a kernel that is called from another file. This has to precede its import.
-os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "numba" / _kernels_digest())
-
 # The first example of a run can take as long as compiling the kernels does.
 settings.register_profile(
     "clickwake", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -31,7 +19,7 @@ settings.load_profile("clickwake")
 
 def pytest_sessionstart(session):
     """Compile the kernels once and on two cores, instead of in every worker of pytest-xdist at the same time."""
-    if session.config.getoption("numprocesses", None) and not Path(os.environ["NUMBA_CACHE_DIR"]).exists():
+    if session.config.getoption("numprocesses", None):
         calls = ("w.warm_up_sessions(w.Settings())", "[step() for step in w.SHARED_STEPS]")
         commands = ([sys.executable, "-c", f"import streams.http.warm_up as w; {call}"] for call in calls)
         for process in list(map(subprocess.Popen, commands)):
