@@ -133,7 +133,5 @@ def test_a_closed_session_hands_on_its_latest_clicks_in_order_across_a_restart()
     events += [Event("s", NOON + 50), Event("s", NOON + 51, "x", "cart"), Event("s", NOON + 52, "y", "buy")]
     events += [Event("crawler", NOON + 60 + place, f"c{place}") for place in range(31)]
     engine = Engine().feed(events[:20]).restart().feed(events[20:])
-    assert engine.pipeline.sessions.trail_of("s") == items[-32:]
-    assert engine.pipeline.sessions.trail_of("nobody") is None
     closed = engine.finish().outputs[-1].closed[-1]
     assert closed.sequences.to_pylist() == [{"end": NOON + 52, "clicks": items[-32:]}]

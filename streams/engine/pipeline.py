@@ -28,8 +28,8 @@ from streams.settings import Settings
 SESSIONS_PREFIX, ITEMS_PREFIX, LEARNING_PREFIX, NEXT_PREFIX = "sessions/", "items/", "learning/", "next/"
 CLOCK_KEY, REFRESH_KEY = "clock", "refresh"
 
-# The item stage may be this many calls behind the session stage.
-_ITEMS_BEHIND = 16
+# The item and next stages may be this many calls behind the session stage.
+_STEPS_BEHIND = 16
 
 
 @dataclass
@@ -62,8 +62,8 @@ class Pipeline:
         self.sessions = SessionStage(settings, under(SESSIONS_PREFIX, saved))
         self._items = ItemStage(settings, under(ITEMS_PREFIX, saved), catalogue=catalogue, live=live)
         self._next = NextStage(settings, under(NEXT_PREFIX, saved))
-        # Those two work on a thread of their own.
-        self._helper = Helper()
+        # Each of those two works on a thread of its own.
+        self._item_helper, self._next_helper = Helper(), Helper()
         self._coming_popular: Future[list[str]] | None = None
         self.learning = LearningStage(settings.learner, under(LEARNING_PREFIX, saved))
         self._refresh = msgspec.json.decode(saved.get(REFRESH_KEY, b"{}"), type=Refresh)
@@ -72,12 +72,12 @@ class Pipeline:
 
     @property
     def items(self) -> ItemStage:
-        self._helper.wait()
+        self._item_helper.wait()
         return self._items
 
     @property
     def next(self) -> NextStage:
-        self._helper.wait()
+        self._next_helper.wait()
         return self._next
 
     @property
@@ -94,9 +94,10 @@ class Pipeline:
             popularity, unscored = self.sessions.accept(events.slice(0, count), arrived_us[:count])
             output.unscored += [unscored] if unscored else []
             clock_us = int(clocks[count - 1])
-            self._helper.wait(_ITEMS_BEHIND)
-            self._helper.give(self._items.add_popularity, popularity)
-            self._helper.give(self._items.advance, clock_us)
+            self._item_helper.wait(_STEPS_BEHIND)
+            self._next_helper.wait(_STEPS_BEHIND)
+            self._item_helper.give(self._items.add_popularity, popularity)
+            self._item_helper.give(self._items.advance, clock_us)
             self._close(clock_us, output)
             self._refresh.events_since += count
             if count == until_refresh:
@@ -138,7 +139,10 @@ class Pipeline:
 
     def start_delta(self) -> Callable[[], Delta]:
         """The changes up to here. Feeding can go on while another thread waits for them."""
-        of_items, of_next = self._helper.give(self._items.take_delta), self._helper.give(self._next.take_delta)
+        of_items, of_next = (
+            self._item_helper.give(self._items.take_delta),
+            self._next_helper.give(self._next.take_delta),
+        )
         own = {
             CLOCK_KEY: self.clock.save(),
             REFRESH_KEY: msgspec.json.encode(self._settled_refresh()),
@@ -149,7 +153,7 @@ class Pipeline:
 
     def forget_delta(self) -> None:
         """For a run that stores nothing."""
-        self._helper.give(self._items.forget_delta)
+        self._item_helper.give(self._items.forget_delta)
 
     def _settled_refresh(self) -> Refresh:
         if self._coming_popular:
@@ -162,14 +166,14 @@ class Pipeline:
     def _close(self, clock_us: int, output: Output, silent_until_us: int = NEVER) -> None:
         closed = self.sessions.close(clock_us, silent_until_us)
         output.closed.append(closed)
-        self._helper.give(self._items.add_baskets, closed.baskets)
+        self._item_helper.give(self._items.add_baskets, closed.baskets)
         if self._scoring:
             self.learning.add(closed.outcomes, closed.samples)
-            self._helper.give(self._next.add, closed.sequences)
+            self._next_helper.give(self._next.add, closed.sequences)
 
     def _refresh_next(self, clock_us: int) -> None:
         if self._scoring:
-            self._helper.give(self._next.refresh, max(clock_us, 0))
+            self._next_helper.give(self._next.refresh, max(clock_us, 0))
 
     def _share_followers(self, items: pa.Array) -> None:
         if self._scoring and len(items):
@@ -177,7 +181,7 @@ class Pipeline:
 
     def _refresh_knowledge(self, clock_us: int, *, regardless: bool = False) -> None:
         popular = self._settled_refresh().popular
-        self._coming_popular = self._helper.give(self._popular_items)
+        self._coming_popular = self._item_helper.give(self._popular_items)
         self._refresh_next(clock_us)
         changed_statistics = self.learning.refresh(popular)
         may_train = not (self._is_frozen or self._training)

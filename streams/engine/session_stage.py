@@ -97,13 +97,10 @@ class SessionStage:
         self.table.forget_unused_ids(self._known_items)
         return closed
 
-    def trail_of(self, session: str) -> list[str] | None:
-        """The items of the latest clicks of this id's latest open session, oldest first."""
-        slot = self._first_slots(pa.array([session], TEXT))[0]
-        return None if slot == NONE else self.table.trails(self.table.slots[slot : slot + 1])[0].as_py()
-
     def has_open(self, ids: pa.ChunkedArray) -> Array:
-        return np.asarray(self._first_slots(ids) != NONE)
+        codes = self.table.ids.intern(ids)
+        self.table.reserve(0, 0)
+        return np.asarray(self.table.arrays.first_of_id[codes] != NONE)
 
     def take_delta(self) -> Delta:
         delta = prefixed(OPEN_PREFIX, saving.take_delta(self.table))
@@ -111,11 +108,6 @@ class SessionStage:
         if event_count != self._saved_event_count:
             delta[EVENT_COUNT_KEY], self._saved_event_count = b"%d" % event_count, event_count
         return delta
-
-    def _first_slots(self, ids: pa.Array | pa.ChunkedArray) -> Array:
-        codes = self.table.ids.intern(ids)
-        self.table.reserve(0, 0)
-        return np.asarray(self.table.arrays.first_of_id[codes])
 
     def _known_items(self) -> list[Array]:
         return [self._popular_codes, self._statistics.forget_stale(int(self._shop["time"][0]))]

@@ -46,7 +46,7 @@ def parse_records(values: list[Any], sizes: np.ndarray) -> tuple[list[Record], d
 
 
 def has_attributes(headers: Sequence[Headers]) -> bool:
-    return f"ce_{ENVELOPE_MARK}" in map(itemgetter(0), chain.from_iterable(headers))
+    return any(headers) and f"ce_{ENVELOPE_MARK}" in map(itemgetter(0), chain.from_iterable(headers))
 
 
 def with_attributes(record: Record, headers: Headers) -> Record:

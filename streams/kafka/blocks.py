@@ -48,6 +48,7 @@ class ShardClock(msgspec.Struct, tag=True):
     """From a session shard to the item shards."""
 
     clock_us: int
+    backlog: bool
 
 
 class ShardStatus(msgspec.Struct, tag=True):

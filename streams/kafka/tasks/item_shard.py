@@ -43,7 +43,7 @@ class ItemShard(Task):
         if self._progress.published_with == self._list_settings and not self._stage.expired_on_loading:
             self._stage.mark_lists_unchanged()
         self._expired = self._stage.expired
-        self._has_counted = False
+        self._has_counted = self._sessions_have_backlog = False
         self._status: ShardStatus | None = None
         self._leaders_at_us, self._lists_pace = 0, Pace(_LISTS_INTERVAL_US)
 
@@ -59,7 +59,7 @@ class ItemShard(Task):
         self._expired = stage.expired
         # An item that cannot be bought any more must leave the lists however busy the shard is.
         is_busy, sweep = bool(fetch.records) and not stage.is_restocked, is_draining or not fetch.backlog
-        if at_once or self._lists_pace.is_due(wall_us, is_busy=is_busy):
+        if at_once or self._lists_pace.is_due(wall_us, is_busy=is_busy, backlog=self._sessions_have_backlog):
             with self._lists_pace.working(wall_us):
                 self._publish(stage.take_changed_lists(_LISTS_AT_ONCE, sweep=sweep), outbox)
                 self._send_rises(outbox)
@@ -87,6 +87,7 @@ class ItemShard(Task):
         for message in others:
             if isinstance(message, ShardClock):
                 self._stage.advance(message.clock_us)
+                self._sessions_have_backlog = message.backlog
             elif isinstance(message, SessionsDrained):
                 self._progress.draining = message.id
 

@@ -40,6 +40,7 @@ class SessionShard(Task):
         self._saved_model: StoredModel | None = None
         self._sent_clock_us = NEVER
         self._closed_at_us = self._wall_us = 0
+        self._has_backlog = False
 
     def process(self, fetch: Fetch, wall_us: int, outbox: Outbox) -> None:
         watermark, self._wall_us = self._watermark, wall_us
@@ -56,12 +57,13 @@ class SessionShard(Task):
         if released and (lag := self._buy_lag(released)):
             outbox.send(self._context.topics.inbox("learning"), 0, [lag])
         watermark.advance()
+        self._has_backlog = fetch.backlog or len(self._held) > 0
         if released:
             self._work_through(released, outbox)
         if self._claims.earliest_us == FOREVER and watermark.take_finished_drain():
             self._close(FOREVER, outbox)
             outbox.send(self._context.topics.inbox("learning"), 0, [SessionsDrained(self._shard, watermark.drained)])
-        elif fetch.backlog or len(self._held) or wall_us - self._closed_at_us >= _CLOSE_INTERVAL_US:
+        elif self._has_backlog or wall_us - self._closed_at_us >= _CLOSE_INTERVAL_US:
             self._close(watermark.clock_us, outbox)
             self._closed_at_us = wall_us
 
@@ -112,7 +114,7 @@ class SessionShard(Task):
             for block in blocks_of("baskets", closed.baskets):
                 outbox.broadcast(context.topics.inbox("items"), block)
         if (passed_us := min(watermark.clock_us, claimed_us)) != self._sent_clock_us:
-            outbox.broadcast(context.topics.inbox("items"), ShardClock(passed_us))
+            outbox.broadcast(context.topics.inbox("items"), ShardClock(passed_us, self._has_backlog))
             self._sent_clock_us = passed_us
 
     def _use_latest_knowledge(self) -> None:
