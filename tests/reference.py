@@ -68,7 +68,8 @@ def admit(events, settings, wall=math.inf, live=False):
         return clock
 
     for event in events:
-        if live and event.time > wall + HOUR:
+        is_jump = accepted and event.time > accepted[-1][0].time + settings.max_jump_us
+        if event.time > wall + HOUR and (live or is_jump):
             rejected.append((event, "stray"))
             continue
         if waiting and event.session != waiting[0].session:

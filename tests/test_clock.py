@@ -60,6 +60,16 @@ def test_a_live_event_is_stray_only_past_an_hour_ahead_of_wall_time(excess, expe
     assert engine.pipeline.clock.time_us <= NOON
 
 
+def test_rows_of_a_log_that_jump_into_the_future_do_not_confirm_each_other():
+    misdated = [Event(phone, NOON + 9000 * DAY, "a") for phone in "xyz"]
+    engine = Engine().feed(BEFORE + misdated)
+    assert (reasons(engine), engine.pipeline.clock.time_us) == (["stray"] * 3, BEFORE[-2].time)
+
+
+def test_a_simulated_log_may_run_on_into_the_future():
+    assert reasons(Engine(wall=NOON).feed([Event(f"s{day}", NOON + day * DAY) for day in range(20)]).finish()) == []
+
+
 def test_a_phone_an_hour_fast_closes_no_session_and_makes_none_late():
     engine = Engine()
     for event in BEFORE + AFTER:

@@ -55,3 +55,8 @@ def test_a_usage_or_input_error_exits_2_and_names_its_cause(arguments, message):
     Path("cut.csv.gz").write_bytes(gzip.compress(log)[:-12])
     Path("plain.csv.gz").write_bytes(log)
     assert message in refusal("replay", *arguments.split())
+
+
+@pytest.mark.parametrize("command", ["recommend", "explain", "report --out page.html --item"])
+def test_an_id_that_is_not_utf_8_is_refused(command):
+    assert "utf-8" in refusal(*command.split(), "caf\udce9", "--state", "state")

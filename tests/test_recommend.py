@@ -135,9 +135,11 @@ def test_the_sheet_has_every_entry_with_titles(state, tmp_path):
     ("text", "written"),
     [
         *((text, "'" + text) for text in ("=1+1", "+1", "-1", "@x", "007", "2103810000000000123", "12E3", "1-2")),
+        *((text, "'" + text) for text in ("MAR1", "SEPT2", "1 Jan", "50%", "$5", "(12)", "TRUE")),
+        ("a\x1b[2J", "a\ufffd[2J"),
         ("a;=1", "a;'=1"),
         ("a\n=1", "a\n'=1"),
-        *((text, text) for text in ("214821277", "T-shirt", "a=b")),
+        *((text, text) for text in ("214821277", "T-shirt", "a=b", "Marble")),
     ],
 )
 def test_the_sheet_keeps_ids_and_titles_as_text(tmp_path, text, written):

@@ -68,12 +68,12 @@ def test_a_replay_without_keep_open_closes_what_an_earlier_one_left_open():
     assert counted_in("out") == reference.count(day(0), DEFAULTS)
 
 
-def test_only_the_folder_of_the_previous_replay_is_continued():
+def test_a_folder_keeps_its_records_when_a_replay_in_between_wrote_elsewhere():
     replay_day(0)
     replay_day(1, out="other")
     replay_day(2)
     assert session_ids("other") == session_ids("other", "scores") == ["s1", "t1"]
-    assert session_ids("out") == session_ids("out", "scores") == ["s2", "t2"]
+    assert session_ids("out") == session_ids("out", "scores") == ["s0", "s2", "t0", "t2"]
     assert (summary("out")["sessions"], summary("out")["last_replay"]["sessions"]) == (6, 2)
 
 
@@ -121,3 +121,27 @@ def test_a_window_can_be_set_and_shortened_but_not_widened():
     assert summary("out")["expired"] == 4 * (2 + 4)
     for window in ("3d", "all"):
         assert "--window 2d" in refusal("replay", "log.csv", "--state", "state", "--window", window)
+
+
+def test_an_older_file_or_a_catalogue_alone_leaves_sessions_open():
+    replay_day(0, "--keep-open")
+    replay_day(1, "--keep-open")
+    assert "2 still open" in replay_day(0)
+    Path("items.csv").write_text("item,title\na,Anvil\n")
+    assert "2 still open" in succeed("replay", "--items", "items.csv", "--state", "state")
+    assert "Anvil" in succeed("recommend", "a", "--state", "state")
+
+
+def test_no_output_takes_the_place_of_an_input():
+    pl.read_csv(write_events("log.csv", day(0))).write_parquet("sessions.parquet")
+    before = Path("sessions.parquet").read_bytes()
+    assert "one of the inputs" in refusal("replay", "sessions.parquet", "--out", ".")
+    assert Path("sessions.parquet").read_bytes() == before
+
+
+def test_a_state_gives_the_lists_of_any_size_that_a_replay_would():
+    log = simulated_log("log.csv", 3000)
+    for size in (5, 30):
+        succeed("replay", log, "--state", size, "--list-size", size)
+    short, long = (succeed("recommend", "--all", "--json", "--state", size, "--list-size", 30) for size in (5, 30))
+    assert short == long

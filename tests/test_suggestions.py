@@ -159,12 +159,17 @@ def test_lists_go_out_in_portions_and_those_that_keep_changing_hold_up_no_others
     assert not stage.has_unpublished_changes
 
 
-def test_a_list_that_unavailable_neighbours_leave_short_asks_for_followers():
-    catalogue = Catalogue()
-    stage = add(ItemStage(SHORT, {}, catalogue=catalogue), ["abcde"])
-    assert stage.items_with_short_lists().to_pylist() == []
-    stock(catalogue, e={"available": False})
-    assert "a" in stage.items_with_short_lists().to_pylist()
+@settings(max_examples=10)
+@given(randoms)
+def test_one_misdated_visitor_changes_the_lists_no_more_than_if_dated_rightly(random):
+    days = [[random.sample("abcdefghijkl", random.randint(1, 4)) for _ in range(30)] for _ in range(6)]
+    found = []
+    for ahead in (0, 27):
+        stage = ItemStage(DEFAULTS, {})
+        for day, baskets in enumerate(days):
+            add(stage, baskets, TODAY + day)
+        found.append(add(stage, [("oddity",)], TODAY + 5 + ahead).shares["viewed"].standing().boost[:12])
+    assert found[1] / found[1][0] == pytest.approx(found[0] / found[0][0], rel=0.005)
 
 
 def test_a_sparse_library_suggests_a_document_that_shares_all_its_sessions(data):

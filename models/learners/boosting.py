@@ -1,5 +1,6 @@
 """Gradient-boosted trees, by XGBoost."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -32,10 +33,9 @@ class BoostedTrees:
     def train(cls, matrix: Matrix, labels: Array, weights: Array | None = None, **parameters: Any) -> Self:
         chosen: dict[str, Any] = _RUNTIME | _DEFAULTS | {"min_child_weight": _least_leaf(labels, weights)} | parameters
         rounds = chosen.pop("rounds")
-        # Finding the bins from every dense row takes longer than growing the trees. A sparse column may be too rare.
-        some = matrix[:: len(matrix) // _ROWS_FOR_BINS + 1] if isinstance(matrix, np.ndarray) else matrix
-        bins = xgboost.QuantileDMatrix(some, max_bin=chosen["max_bin"], nthread=1)
-        cases = xgboost.QuantileDMatrix(matrix, labels, weight=weights, ref=bins, max_bin=chosen["max_bin"], nthread=1)
+        # XGBoost calls back into Python for the rows. On the main thread, Ctrl-C in that call would crash it.
+        with ThreadPoolExecutor(1) as thread:
+            cases = thread.submit(_binned, matrix, labels, weights, chosen["max_bin"]).result()
         return cls(xgboost.train(chosen, cases, rounds))
 
     @classmethod
@@ -51,6 +51,13 @@ class BoostedTrees:
     def contributions(self, rows: Array) -> Array:
         # The last column is the average case itself.
         return self.booster.predict(xgboost.DMatrix(rows, nthread=1), pred_contribs=True)[:, :-1]
+
+
+def _binned(matrix: Matrix, labels: Array, weights: Array | None, max_bin: int) -> xgboost.QuantileDMatrix:
+    # Finding the bins from every dense row takes longer than growing the trees. A sparse column may be too rare.
+    some = matrix[:: len(matrix) // _ROWS_FOR_BINS + 1] if isinstance(matrix, np.ndarray) else matrix
+    bins = xgboost.QuantileDMatrix(some, max_bin=max_bin, nthread=1)
+    return xgboost.QuantileDMatrix(matrix, labels, weight=weights, ref=bins, max_bin=max_bin, nthread=1)
 
 
 def _least_leaf(labels: Array, weights: Array | None) -> float:

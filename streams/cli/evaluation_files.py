@@ -1,8 +1,7 @@
 """What every `evaluate` command reads and writes."""
 
 import json
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,7 +9,7 @@ import click
 from streams.cli.log_files import start_reading
 from streams.cli.options import OUTPUT, group_of
 from streams.cli.terminal import breakdown, counted, printable
-from streams.errors import InputError
+from streams.files import refuse_bad_outputs, write_text
 from streams.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,15 +24,15 @@ report_options = group_of(
 
 def with_report(options: dict[str, Any], measure: Callable[[], "Report"]) -> None:
     json_file, html_file, sources = options["json_file"], options["html_file"], [*options["files"], *options["buys"]]
-    refuse_bad_outputs(filter(None, (json_file, html_file)), [*sources, *filter(None, [options.get("truth")])])
+    refuse_bad_outputs(list(filter(None, (json_file, html_file))), [*sources, *filter(None, [options.get("truth")])])
     report = measure()
     click.echo(report.text())
     if json_file:
-        json_file.write_text(json.dumps(report.figures, indent=2, default=str) + "\n", encoding="utf-8")
+        write_text(json_file, json.dumps(report.figures, indent=2, default=str) + "\n")
     if html_file:
         from streams.evaluation.page import page
 
-        html_file.write_text(page(report, [printable(path.name) for path in sources]), encoding="utf-8")
+        write_text(html_file, page(report, [printable(path.name) for path in sources]))
 
 
 def read_timeline(options: dict[str, Any], settings: Settings) -> "Timeline":
@@ -46,12 +45,3 @@ def read_timeline(options: dict[str, Any], settings: Settings) -> "Timeline":
     if timeline.skipped:
         click.echo(breakdown(timeline.skipped, "row", "skipped"), err=True)
     return timeline
-
-
-def refuse_bad_outputs(outputs: Iterable[Path], sources: list[Path]) -> None:
-    """Now, and not after minutes of work."""
-    for path in outputs:
-        if not path.parent.is_dir():
-            raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
-        if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-            raise InputError(f"{path} is one of the inputs, and would be overwritten.")

@@ -8,11 +8,11 @@ import click
 
 from streams.cli.input_options import event_options, log_options
 from streams.cli.log_files import start_reading
-from streams.cli.options import DIRECTORY, counting_options, setting, take_settings
+from streams.cli.options import DIRECTORY, ID, counting_options, setting, take_settings
 
 
 @click.command()
-@click.argument("session")
+@click.argument("session", type=ID)
 @log_options
 @setting("--state", type=DIRECTORY, help="Without files: the state in which the session is open.")
 @click.option("--json", "as_json", is_flag=True, help="Print one object a score.")

@@ -11,9 +11,14 @@ from streams.engine.catalogue import Catalogue
 
 _COLUMNS = ("kind", "item", "title", "list", "rank", "other", "other_title", "source", "count")
 # A spreadsheet runs what starts like a formula, also after a semicolon or a line break if it splits there. It drops a
-# number's leading zeros and all digits after the fifteenth, and makes numbers and dates of 12E3 and 1-2.
+# number's leading zeros and all digits after the fifteenth, and makes numbers, dates and truth values of the others.
 _FORMULA = r"(^|[;\t\r\n])([\s\x22]*[=+\-@＝＋－＠])"  # noqa: RUF001
-_CONVERTED = r"^(0\d+|\d{12,}|[\d.,]+[eE][-+]?\d+|\d+([-/:.,]\d+)+)$"
+_MONTH = r"[-/. ]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[-/., ]*"
+_NUMBERS = r"0\d+|\d{12,}|[\d.,]+e[-+]?\d+|[\d.,]+ ?[%\p{Sc}]|\p{Sc} ?[\d.,]+|\([\d.,]+\)|\d+ \d+/\d+"
+_DATES = rf"\d+([-/:.,]\d+)+|\d+{_MONTH}\d*|{_MONTH}\d+(, \d+)?|[\d:]+ [ap]m?"
+_CONVERTED = rf"(?i)^({_NUMBERS}|{_DATES}|true|false)$"
+# The sheet goes to standard output, which may be a terminal.
+_CONTROL = r"[\p{Cc}--\t\r\n]"
 
 
 def write_sheet(records: Iterable[pa.Table], catalogue: Catalogue, file: BinaryIO) -> None:
@@ -41,4 +46,4 @@ def _entries(records: pl.DataFrame, name: str) -> pl.DataFrame:
 
 
 def _as_text(texts: pl.Expr) -> pl.Expr:
-    return texts.str.replace_all(_FORMULA, "$1'$2").str.replace(_CONVERTED, "'$0")
+    return texts.str.replace_all(_CONTROL, "\ufffd").str.replace_all(_FORMULA, "$1'$2").str.replace(_CONVERTED, "'$0")

@@ -1,6 +1,8 @@
 """The `clickwake` command."""
 
-from typing import Any
+import sys
+from io import TextIOWrapper
+from typing import Any, cast
 
 import click
 
@@ -53,4 +55,5 @@ def main() -> None:
 def start() -> None:
     """Run `main` as a process of its own."""
     tune_process()
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     main()

@@ -91,6 +91,7 @@ def _window_days(text: str) -> int:
     return days
 
 
+ID = Parsed(lambda text: text.encode().decode())  # a shell can pass bytes that are not UTF-8
 DIRECTORY = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)

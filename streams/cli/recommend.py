@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from streams.cli.options import DIRECTORY, encoding_option, items_option, list_options, setting, take_settings
+from streams.cli.options import DIRECTORY, ID, encoding_option, items_option, list_options, setting, take_settings
 
 
 @click.command()
-@click.argument("item", required=False)
+@click.argument("item", type=ID, required=False)
 @setting("--state", type=DIRECTORY, required=True, help="The state of a replay or of a worker.")
 @click.option("--all", "of_all", is_flag=True, help="Every item's lists, with --csv or --json.")
 @click.option("--kind", type=click.Choice(["viewed", "bought"]), help="Default: both, but `viewed` for ITEM --json.")

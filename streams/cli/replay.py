@@ -11,6 +11,7 @@ from streams.cli.log_files import start_reading
 from streams.cli.options import DIRECTORY, counting_options, items_option, list_options, setting, take_settings
 from streams.cli.terminal import breakdown, counted, printable
 from streams.cli.watching import refuse_mixed_options, watch, watch_options
+from streams.files import refuse_bad_outputs
 
 if TYPE_CHECKING:
     from streams.replay.run import Replayed
@@ -36,10 +37,14 @@ def replay(state: Path | None, out: Path | None, keep_open: bool, serve: bool, *
     if serve:
         watch(options, settings)
         return
-    logs = start_reading(options, settings)
+    inputs = [*options["files"], *options["buys"]]
+    logs = list if options["items"] and state and not inputs else start_reading(options, settings)
     from streams.logs.catalogue_file import read_catalogue
     from streams.replay import run
+    from streams.replay.out_folder import FILE_NAMES
 
+    if out and out.is_dir():
+        refuse_bad_outputs([out / name for name in FILE_NAMES], [*inputs, *filter(None, [options["items"]])])
     items = options["items"] and read_catalogue(options["items"], options["encoding"])
     replayed = run.replay(logs(), settings, state, out, keep_open=keep_open, started=started, items=items)
     click.echo("\n".join(summary_lines(replayed, time.monotonic() - started, out)))

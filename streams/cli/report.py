@@ -5,15 +5,26 @@ from typing import Any
 
 import click
 
-from streams.cli.evaluation_files import refuse_bad_outputs
-from streams.cli.options import DIRECTORY, OUTPUT, encoding_option, items_option, list_options, setting, take_settings
+from streams.cli.options import (
+    DIRECTORY,
+    ID,
+    OUTPUT,
+    encoding_option,
+    items_option,
+    list_options,
+    setting,
+    take_settings,
+)
 from streams.cli.terminal import printable
+from streams.files import refuse_bad_outputs, write_text
 
 
 @click.command()
 @setting("--state", type=DIRECTORY, required=True, help="The state of a replay or of a worker.")
 @click.option("--out", type=OUTPUT, required=True, metavar="FILE.html", help="The page to write.")
-@click.option("--item", "chosen", multiple=True, metavar="ID", help="Analyse this item, not the leading. Repeatable.")
+@click.option(
+    "--item", "chosen", type=ID, multiple=True, metavar="ID", help="Analyse this item, not the leading. Repeatable."
+)
 @click.option(
     "--period",
     type=click.IntRange(1, 3650),
@@ -37,5 +48,5 @@ def report(state: Path, out: Path, chosen: tuple[str, ...], period: int | None, 
         catalogue = stored_catalogue(store, options["items"], options["encoding"])
         kinds, shards = read_counts(store, settings, catalogue, chosen), list(held_shards(store))
     found = analysis(kinds, shards, catalogue, settings, period)
-    out.write_text(page(found, [printable(state.resolve().name)]), encoding="utf-8")
+    write_text(out, page(found, [printable(state.resolve().name)]))
     click.echo(f"{found.text()}\n\nWrote {printable(str(out))}")

@@ -1,5 +1,6 @@
 """Wording for a terminal."""
 
+import unicodedata
 from collections.abc import Mapping
 
 
@@ -8,8 +9,15 @@ def printable(text: str) -> str:
 
     >>> printable("caf\xe9\x1b[2J")
     'café\\x1b[2J'
+    >>> printable("1\xa0L \u200c") == "1\xa0L \u200c"
+    True
     """
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+    return "".join(character if _is_shown(character) else repr(character)[1:-1] for character in text)
+
+
+def _is_shown(character: str) -> bool:
+    """Spaces of any width and the two joiners are ordinary spelling."""
+    return character.isprintable() or unicodedata.category(character) == "Zs" or character in "\u200c\u200d"
 
 
 def counted(count: int, noun: str) -> str:

@@ -32,7 +32,7 @@ class _Limits(NamedTuple):
     buy_delay_us: int
     max_jump_us: int
     wall_us: int
-    latest_allowed_us: int
+    live: bool
 
 
 class _Batch(NamedTuple):
@@ -82,8 +82,7 @@ class SourceClock:
             np.empty(size, np.int64),
         )
         settings = self._settings
-        latest_allowed_us = wall_us + HOUR_US if self.live else FOREVER
-        limits = _Limits(settings.lateness_us, settings.buy_delay_us, settings.max_jump_us, wall_us, latest_allowed_us)
+        limits = _Limits(settings.lateness_us, settings.buy_delay_us, settings.max_jump_us, wall_us, self.live)
         self.time_us, count = _judge(batch, limits, self.time_us, waiting_count)
 
         order, verdicts = batch.accepted[:count] - 1, batch.verdicts[1:]
@@ -131,7 +130,9 @@ def _judge(batch: _Batch, limits: _Limits, clock: int, waiting: int) -> tuple[in
     previous = accepted = 0
     for event in range(1 + waiting, len(batch.times)):
         time = batch.times[event]
-        if time > limits.latest_allowed_us:
+        # Sorting a log puts its misdated rows side by side, where they would confirm each other.
+        is_jump = NEVER < batch.times[previous] < time - limits.max_jump_us
+        if time > limits.wall_us + HOUR_US and (limits.live or is_jump):
             batch.verdicts[event] = _STRAY
             continue
         if waiting and not _same_session(batch, batch.waiting[0], event):

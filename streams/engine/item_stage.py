@@ -102,12 +102,8 @@ class ItemStage:
                 self.shares[kind].add_baskets(coded)
                 self._calendar.expired += self.pairs[kind].add_baskets(coded)
 
-    def items_with_short_lists(self) -> pa.Array:
-        """Those whose pairs cannot fill their suggestions, so that their followers matter."""
-        self._restock()
-        sizes = [table.counts.sizes_of(np.arange(self.ids.code_limit)) for table in self.pairs.values()]
-        is_short = np.logical_or.reduce([(size > 0) & (size < self._surely_enough_pairs()) for size in sizes])
-        return self.ids.texts(np.flatnonzero(is_short))
+    def items_with_lists(self) -> pa.Array:
+        return self.ids.texts(np.unique(np.concatenate([table.filled_rows() for table in self.pairs.values()])))
 
     def add_followers(self, rows: pa.Table) -> None:
         changed = self._followers.update(rows)

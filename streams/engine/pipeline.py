@@ -127,7 +127,7 @@ class Pipeline:
 
     def complete_lists(self) -> None:
         """Before a replay's lists are read: until then nothing needs the followers that top them up."""
-        self._share_followers(self.items.items_with_short_lists())
+        self._share_followers(self.items.items_with_lists())
 
     def freeze_models(self) -> None:
         """For measuring on later days: train once more now, and never again. Statistics and drift go on."""

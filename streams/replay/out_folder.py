@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,10 +15,13 @@ from streams.engine.item_stage import ItemStage
 from streams.engine.records import PAIRS, POPULARITY, RECOMMENDATIONS, SCORES, SESSIONS
 from streams.engine.table_records import TableRecords
 from streams.events.schema import REJECTED
+from streams.files import naming, replacing
 from streams.replay.ledger import Lineage
 from streams.replay.spool import Spool, sync_path
 
 _FINGERPRINT = "clickwake.replay"
+_TABLES = ("scores", "sessions", "rejected", "pairs", "popularity", "recommendations")
+FILE_NAMES = (*(f"{name}.parquet" for name in _TABLES), "summary.json")
 
 
 class OutFolder:
@@ -25,8 +29,8 @@ class OutFolder:
         self.directory, self._durable = directory, durable
         directory.mkdir(parents=True, exist_ok=True)
         # A folder that cannot be written should stop a replay before its work, not after.
-        self._partial("summary.json").touch()
-        self._partial("summary.json").unlink()
+        with naming(directory):
+            TemporaryFile(dir=directory).close()
 
     def write_records(self, spool: Spool, items: ItemStage, lineage: Lineage, *, scored: bool) -> None:
         streams = {"sessions": SESSIONS, "rejected": REJECTED} | ({"scores": SCORES} if scored else {})
@@ -46,14 +50,14 @@ class OutFolder:
             path.write_text(json.dumps(summary, indent=2) + "\n")
 
     def _extend(self, name: str, schema: pa.Schema, spool: Spool, lineage: Lineage) -> None:
-        """Continue the file if the state's previous replay wrote it, and replace it otherwise."""
+        """Continue the file if an earlier replay into this state wrote it, and replace it otherwise."""
         path, earlier = self.directory / f"{name}.parquet", iter(())
         if lineage.earlier and path.exists():
             written_by = _fingerprint_of(path)
             # Repeating an old replay makes no records, and must not wipe the ones that it made the first time.
             if written_by == lineage.current or {written_by, lineage.current} <= set(lineage.earlier):
                 return
-            if written_by == lineage.earlier[-1]:
+            if written_by in lineage.earlier:
                 earlier = _row_groups(path, schema)
         self._write(name, schema, chain(earlier, spool.read(name)), lineage.current)
 
@@ -78,13 +82,10 @@ class OutFolder:
 
     @contextmanager
     def _replacing(self, name: str) -> Iterator[Path]:
-        yield self._partial(name)
-        if self._durable:
-            sync_path(self._partial(name))
-        self._partial(name).replace(self.directory / name)
-
-    def _partial(self, name: str) -> Path:
-        return self.directory / f".{name}.partial"
+        with replacing(self.directory / name) as partial:
+            yield partial
+            if self._durable:
+                sync_path(partial)
 
 
 def _fingerprint_of(path: Path) -> str:

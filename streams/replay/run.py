@@ -54,8 +54,10 @@ def replay(
         run = _Replay(settings, store, items)
         new_logs, already_counted = without_repeats(logs, run.ledger.digests)
         timeline = Timeline(new_logs)
-        if not already_counted:
+        if logs and not already_counted:
             timeline.refuse_if_empty()
+        # Repeating the last file closes its sessions. An older one, or a catalogue alone, says nothing about them.
+        keep_open |= not new_logs and not {log.digest for log in logs}.intersection(run.ledger.digests[-1:])
         job = admit(timeline, run.ledger, run.pipeline.clock.time_us, settings, keep_open=keep_open)
         resumed_at = job.rows_done
         folder = out and OutFolder(out, durable=store is not None)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from state.packing import pack, unpack
 from streams.engine.pipeline import Output
+from streams.files import naming
 from streams.helper import Helper
 
 _STEPS_IN_FLIGHT = 8
@@ -44,7 +45,8 @@ class Spool:
             for name, tables in (("scores", scores), ("sessions", output.sessions), ("rejected", rejected)):
                 if any(map(len, tables)):
                     path = self._directory / f"{name}-{part:015d}.arrow"
-                    path.write_bytes(pack(pa.concat_tables(tables), compress=True))
+                    with naming(self._directory):
+                        path.write_bytes(pack(pa.concat_tables(tables), compress=True))
                     self._unsynced.append(path)
 
         self._helper.give(write)

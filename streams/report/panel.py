@@ -49,7 +49,7 @@ class _Period(NamedTuple):
 
 def panel_figures(item: str, counted: Counted, rule: FitRule, days: int | None) -> Section:
     """By default the two periods are the halves of the item's life."""
-    first_day, last_day = counted.daily.filter(item=item)["day"].to_numpy().min(), counted.daily["day"].to_numpy().max()
+    first_day, last_day = counted.daily.filter(item=item)["day"].to_numpy().min(), counted.last_day
     days = days or max(int(last_day - first_day + 1) // 2, 1)
     earlier, later = (_period(item, counted, rule, int(last_day) - back, days) for back in (days, 0))
     kept = len(later.neighbours.join(earlier.neighbours, on="other", how="semi"))

@@ -39,6 +39,7 @@ class Counted:
     featured: list[str]
     verdicts: Counter[str] = field(default_factory=Counter)
     lists: int = 0
+    last_day: int = 0
     records: dict[str, dict[str, Any]] = field(default_factory=dict)  # of the featured and the first items
     daily_pairs: dict[str, pl.DataFrame] = field(default_factory=dict)  # a featured item's `day`, `other` and `count`
 
@@ -77,6 +78,7 @@ def _items_of(store: Store, shards: dict[Shard, str], kind: str, chosen: Sequenc
 
 
 def _add_records(counted: Counted, stage: ItemStage) -> None:
+    counted.last_day = max(counted.last_day, stage.shares[counted.kind].today)
     shown = pa.array([*counted.featured, *list(counted.sessions)[:MOST_LISTS]], TEXT)
     for records in stage.lists(counted.kind, stage.pairs[counted.kind].filled_rows()):
         counted.verdicts.update(records["fit"].to_pylist())
