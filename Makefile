@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
+PYTEST := $(BIN)/pytest --numprocesses 4 --dist worksteal
 
-.PHONY: install demo test lint bench clean
+.PHONY: install demo test test-all lint bench clean
 
 install: $(INSTALLED)
 
@@ -21,7 +22,10 @@ demo: $(RUNNABLE)
 	$(BIN)/clickwake demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 4 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-all: $(INSTALLED)
+	$(PYTEST)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -145,6 +145,7 @@ def test_a_log_replays_with_no_option_or_with_those_that_its_refusal_names(data,
 
 
 @pytest.mark.parametrize("pattern", ["next-item/diginetica-*", "next-item/yoochoose-*", "yoochoose/unlabelled-*"])
+@pytest.mark.slow
 def test_the_large_logs_of_clicks(data, pattern):
     files = [pl.read_csv(path, has_header="next" in pattern, columns=[0, 1]) for path in sorted(data.glob(pattern))]
     session, time = pl.nth(0), pl.nth(1) if "next" in pattern else pl.nth(1).str.to_datetime(time_zone="UTC").dt.epoch()

@@ -106,6 +106,7 @@ def test_a_replay_resumed_in_larger_batches_repeats_no_record(shop, first):
     assert outputs("out") == outputs(shop / "first" / "out")
 
 
+@pytest.mark.slow
 def test_kill_9_again_and_again(shop, second):
     for step, call in [("batch", 2), ("checkpoint", 2), ("renaming", 3), ("tidying", 1)]:
         killed = subprocess.run([sys.executable, crashing.__file__, step, str(call), "replay", *second])

@@ -19,6 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from streams.kafka import blocks
 from streams.kafka.topics import Topics
 from tests.broker import HOST, unique_name
+from tests.commands import invoke
 from tests.kafka import clients
 from tests.kafka.forking import Forked
 
@@ -171,9 +172,8 @@ class Site:
 
     def command(self, name, *arguments, exit_code=0):
         """The output of another command that talks to the broker, or its complaint."""
-        command = [*CLICKWAKE, name, "--broker", self.broker.address, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, check=False)
-        assert done.returncode == exit_code, done.stderr
+        done = invoke(name, "--broker", self.broker.address, *arguments)
+        assert done.exit_code == exit_code, done.stderr
         return done.stderr if exit_code else done.stdout
 
     def produce(self, *arguments):

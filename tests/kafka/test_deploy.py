@@ -188,6 +188,7 @@ def test_the_build_context_holds_what_the_image_copies():
     assert (ignored, context) == ("*", copied)
 
 
+@pytest.mark.slow
 def test_the_script_that_compiles_the_kernels_runs():
     done = subprocess.run([DEPLOY / "compile-kernels.sh"], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

@@ -3,6 +3,8 @@
 import json
 from collections import Counter
 
+import pytest
+
 from tests.commands import records, succeed
 from tests.kafka import logs
 from tests.kafka.harness import CLICKWAKE
@@ -10,6 +12,7 @@ from tests.kafka.harness import CLICKWAKE
 BROKERS_LIMIT_BYTES = 1_000_000
 
 
+@pytest.mark.slow
 def test_yoochoose(site, data, tmp_path):
     files = [data / "yoochoose" / "yoochoose-clicks.dat", "--buys", data / "yoochoose" / "yoochoose-buys.dat"]
     assert site.produce(*files, "--partitions", 2) == "Sent 407,230 events.\n"

@@ -168,6 +168,7 @@ def test_wrong_password(site, tls):
         assert_all_refuse("user name or password of shop", site, gateway.address, *options, password=WRONG_PASSWORD)
 
 
+@pytest.mark.slow
 def test_broker_that_is_not_there(site, closed_port):
     assert_all_refuse("connection refused", site, f"{HOST}:{closed_port}")
 
