@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -27,6 +28,9 @@ _SOURCES = sorted(
     path for package in ("models", "state") for path in Path(__file__).parents[1].glob(f"{package}/**/*.py")
 )
 _DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
+
+# Numba would register its last types at the first call of a kernel, and crash another thread that is looking one up.
+cpu_target.target_context.refresh()
 
 
 def kernel(function: _Function) -> _Function:

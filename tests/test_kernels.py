@@ -1,4 +1,4 @@
-"""Compiled kernels are never stale, and need no writable folder."""
+"""Compiled kernels are never stale, need no writable folder, and may first be called from any thread."""
 
 import os
 import shutil
@@ -38,3 +38,12 @@ def test_a_kernel_runs_where_no_cache_can_be_written():
     Path("file").touch()
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "file/cache"}
     assert compiled_limit(3, **nowhere) == ["3", "False"]
+
+
+def test_the_first_call_of_a_kernel_registers_no_type():
+    program = (
+        "from numba.core.typing.typeof import typeof_impl as types; from state import texts; import pyarrow as pa;"
+        "before = len(types.registry); texts.shards_of(pa.array(['a'], texts.TEXT), 2);"
+        "print(len(types.registry) - before)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0\n"
