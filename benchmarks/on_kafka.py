@@ -50,8 +50,11 @@ def _drain(events: int, workers: int) -> list[Run]:
     progress(f"{workers} x clickwake run: {events:,} events")
     with simulated_log(events) as log, scratch() as folder, fresh_broker() as (address, name):
         inputs = ["--broker", address, "--clicks-topic", f"{name}-clicks", "--buys-topic", f"{name}-buys"]
-        measure(folder, CLICKWAKE, "produce", log, *inputs)
         command = [str(CLICKWAKE), "run", *inputs, "--drain", "--prefix", name, "--state"]
+        if workers > 1:
+            # Rival founders abort each other's transaction, after which noida-db hides committed records.
+            measure(folder, *command, "founder")
+        measure(folder, CLICKWAKE, "produce", log, *inputs)
         with ThreadPoolExecutor(workers) as threads:
             runs = list(threads.map(lambda number: measure(folder, *command, f"state-{number}"), range(workers)))
         found, expected = count_scores(address, f"{name}.scores"), expected_scores(log)

@@ -87,10 +87,12 @@ async def _found(
     replayed = WarmStart(warm_start, settings) if warm_start else None
     # One transactional id for every founder: whoever fences last sees what the others committed.
     async with open_writer(connection, f"{topics.prefix}.set-up", _SET_UP_TIMEOUT_S) as writer:
+        # Asked before the board is read, since another founder can overtake this one in between.
+        has_run = any(admin.end_offsets([topics.inbox("sessions")]).values())
         await board.catch_up()
         if board.get(DEPLOYMENT, Deployment):
             return
-        if any(admin.end_offsets([topics.inbox("sessions")]).values()):
+        if has_run:
             raise InputError(f"{topics.board} was trimmed or recreated. Start again under a new --prefix and --state.")
         shards = admin.partition_counts([topics.inbox("sessions")])[topics.inbox("sessions")]
         compacted = admin.partition_counts(map(topics.output, ("recommendations", "trending")))
