@@ -37,6 +37,12 @@ SHAPES: dict[str, _Writer] = {
         _USUAL,
         item=pl.when(_SESSION.is_first_distinct(), _SESSION.hash() % 2 == 0).then(pl.lit("bag")).otherwise(_ITEM),
     ),
-    "Long sessions": _shop(_USUAL, session=pl.format("{}-{}", _ROW // 30_000, _SESSION.hash() % 100)),
+    # Half of the events are in sessions of about 300. Those add no pairs, so the other half is left as it is.
+    "Long sessions": _shop(
+        _USUAL,
+        session=pl.when(_SESSION.hash() % 100 < 50)
+        .then(pl.format("{}-{}", _ROW // 30_000, _SESSION.hash() % 100))
+        .otherwise(_SESSION),
+    ),
     "Sparse, years": _shop(ShopShape(clicks_per_day=300)),
 }

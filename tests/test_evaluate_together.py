@@ -153,6 +153,7 @@ def test_planted_bundles_are_found_and_chance_lists_are_called_false():
     [
         (["a"] * 9 + ["ab"], [], "No session before the split has viewed two items"),
         (["ab"] + ["a"] * 20, [], "No session after the split"),
+        (["abc"] * 9, ["--max-viewed", "2"], "without being oversized"),
         (["ab"] * 9, ["--kind", "bought"], "has bought two items"),
         (["ab"], ["--test-share", "nan"], "not a number"),
         (["ab"], ["--truth", "log.csv"], "is not a file from"),

@@ -76,7 +76,10 @@ def evaluate_together(
 
 
 def _no_pairs(side: str, kind: str) -> str:
-    return f"No session {side} the split has {kind} two items. Try another --kind or --test-share, or a longer log."
+    return (
+        f"No session {side} the split has {kind} two items without being oversized. "
+        f"Try another --kind, --test-share or --max-{kind}, or a longer log."
+    )
 
 
 def _at_equal_lengths(
