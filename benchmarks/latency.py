@@ -19,6 +19,7 @@ from models.kernels import Array
 from state.columns import BUY, numbers_of
 from streams.events.messages import encode_events
 from streams.kafka.admin import Admin
+from streams.kafka.aiokafka_tuning import tune_fetcher
 from streams.kafka.connection import Connection
 from streams.kafka.outbox import Outbox
 from streams.kafka.runner import TURN_INTERVALS_S
@@ -111,6 +112,8 @@ async def _receive(address: str, topic: str, count: int) -> tuple[list[bytes], A
     async with AIOKafkaConsumer(
         topic, bootstrap_servers=address, isolation_level="read_committed", auto_offset_reset="earliest"
     ) as consumer:
+        # noida-db answers an empty fetch at once, and asking again at once would take most of a core.
+        tune_fetcher(consumer, longest_pause_s=0.005)
         while len(values) < count:
             if time.monotonic() > deadline:
                 raise BenchmarkError(f"only {len(values):,} of {count:,} scores arrived")

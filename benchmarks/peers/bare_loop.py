@@ -3,7 +3,7 @@
     python bare_loop.py BROKER TURN_INTERVAL_S FIRST_TOPIC MIDDLE_TOPIC LAST_TOPIC
 
 Each hop fetches, copies the records to the same partition of the next topic, and commits. Like a Clickwake task, it
-starts a fetch at most once a turn interval.
+starts a fetch at most once a turn interval, and does not fetch ahead.
 """
 
 import asyncio
@@ -24,9 +24,11 @@ async def hop(broker: str, interval_s: float, source: str, target: str) -> None:
         ) as producer,
     ):
         while True:
+            consumer.resume(*consumer.assignment())
             found = await consumer.getmany(timeout_ms=500)
             fetched_at = time.monotonic()
             if found:
+                consumer.pause(*consumer.assignment())
                 async with producer.transaction():
                     await asyncio.gather(*(copy(producer, found[place], target, place.partition) for place in found))
             await asyncio.sleep(fetched_at + interval_s - time.monotonic())

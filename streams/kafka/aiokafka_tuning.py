@@ -11,12 +11,12 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError
 
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.005, 0.08
+_FIRST_PAUSE_S = 0.005
 # More than fit in a batch, and few enough that slicing them off costs little.
 _RECORDS_OFFERED = 16_384
 
 
-def tune_fetcher(consumer: AIOKafkaConsumer) -> None:
+def tune_fetcher(consumer: AIOKafkaConsumer, longest_pause_s: float = 0.08) -> None:
     """Hand out records as they were parsed, and do not spin on a broker that answers an empty fetch at once."""
     fetcher, pause_s = consumer._fetcher, _FIRST_PAUSE_S
     send_fetch = fetcher._proc_fetch_request
@@ -26,7 +26,7 @@ def tune_fetcher(consumer: AIOKafkaConsumer) -> None:
         started = time.monotonic()
         if not await send_fetch(*request):
             await asyncio.sleep(started + pause_s - time.monotonic())
-            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+            pause_s = min(2 * pause_s, longest_pause_s)
             return False
         pause_s = _FIRST_PAUSE_S
         for result in fetcher._records.values():

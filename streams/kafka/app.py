@@ -30,7 +30,7 @@ _NEW_PARTITIONS_NOTICED_MS = 5000
 class _Turn(NamedTuple):
     task: Task
     fetch: Fetch
-    done: asyncio.Future[Future[Outbox]]
+    begun: asyncio.Future[Future[Outbox]]
 
 
 class App:
@@ -86,7 +86,7 @@ class App:
     async def process(self, role: str, task: Task, fetch: Fetch) -> Outbox:
         turn = _Turn(task, fetch, asyncio.get_running_loop().create_future())
         await self._channels[role].put(turn)
-        return (await turn.done).result()
+        return await asyncio.wrap_future(await turn.begun)
 
     async def start(self) -> None:
         await self._faust.start()
@@ -111,11 +111,10 @@ class App:
 
         async def take_turns(turns: AsyncIterable[_Turn]) -> None:
             async for turn in turns:
-                working = thread.submit(self._outbox_of, turn.task, turn.fetch)
-                await asyncio.wait([asyncio.wrap_future(working)])
-                # An error is the runner's to handle. Faust would restart the agent and go on with a half-changed task.
-                if not turn.done.cancelled():
-                    turn.done.set_result(working)
+                # The runner waits for the work, so the thread goes from turn to turn without waiting for the loop.
+                # An error is the runner's too. Faust would restart the agent and go on with a half-changed task.
+                if not turn.begun.cancelled():
+                    turn.begun.set_result(thread.submit(self._outbox_of, turn.task, turn.fetch))
 
         return take_turns
 

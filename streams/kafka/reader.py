@@ -62,10 +62,14 @@ class Reader:
                 yield record
 
     async def _fetch(self, wait_s: float, max_records: int | None) -> Fetch:
+        self._consumer.resume(self.partition)
         found = await self._consumer.getmany(timeout_ms=int(wait_s * 1000), max_records=max_records)
         records = found.get(self.partition, [])
         position = await self._consumer.position(self.partition)
         end = self._consumer.last_stable_offset(self.partition) if records else None
+        if end is not None and position >= end:
+            # A fetch sent now would be answered early, and what arrives during this turn would wait for two.
+            self._consumer.pause(self.partition)
         # Silence could also be a broker that does not answer, so it counts as the end only if the broker says so.
         return Fetch(records, position, await self.stable_end() if end is None else end)
 

@@ -27,7 +27,9 @@ from streams.kafka.writer import open_writer
 
 TASKS = {"router": Router, "sessions": SessionShard, "items": ItemShard, "learning": Learner}
 # The least time from one fetch to the next, unless there is a backlog. It bounds the transactions a second.
-TURN_INTERVALS_S = {"router": 0.05, "sessions": 0.05, "items": 0.25, "learning": 0.25}
+TURN_INTERVALS_S = {"router": 0.1, "sessions": 0.1, "items": 0.25, "learning": 0.25}
+# No click waits for a buy, and under load each transaction for a few buys takes the event loop from the clicks.
+_BUYS_INTERVAL_S = 0.5
 _LONGEST_WAIT_S = 0.5
 _RETRY_AFTER_S = 2.0
 _HAND_OVER_S = 10.0
@@ -50,6 +52,8 @@ class Runner:
     def __init__(self, resources: Resources, role: str, partition: Partition) -> None:
         self._resources, self.role, self.partition = resources, role, partition
         self._name = source_name(*partition)
+        has_buys_only = role == "router" and partition[0] != resources.context.topics.clicks
+        self._interval_s = _BUYS_INTERVAL_S if has_buys_only else TURN_INTERVALS_S[role]
         self._stopping = asyncio.Event()
         self._is_held = self._is_waiting = False
         self.turned_at: float | None = None  # None until it has restored
@@ -130,7 +134,7 @@ class Runner:
                 ("state_bytes", ""): committer.log.state_bytes,
             }
             if not fetch.backlog:
-                await self._rest(fetched_at + TURN_INTERVALS_S[self.role] - time.monotonic())
+                await self._rest(fetched_at + self._interval_s - time.monotonic())
         if not self._is_waiting:
             await committer.commit_position()
         await committer.delete_what_is_done()
