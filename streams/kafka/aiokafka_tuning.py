@@ -1,4 +1,4 @@
-"""All that reaches into aiokafka's readers and writers, whose version is pinned. It halves their cost a record."""
+"""Reaching into aiokafka's readers and writers, whose version is pinned. It halves their cost a record."""
 
 import asyncio
 import time
@@ -10,6 +10,8 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError
+
+from streams.kafka.aborted_transactions import forget_ended_aborts
 
 _FIRST_PAUSE_S = 0.005
 # More than fit in a batch, and few enough that slicing them off costs little.
@@ -29,9 +31,9 @@ def tune_fetcher(consumer: AIOKafkaConsumer, longest_pause_s: float = 0.08) -> N
             pause_s = min(2 * pause_s, longest_pause_s)
             return False
         pause_s = _FIRST_PAUSE_S
-        for result in fetcher._records.values():
-            if records := getattr(result, "_partition_records", None):
-                tune_records(records)
+        for partition, result in fetcher._records.items():
+            if (records := getattr(result, "_partition_records", None)) and not isinstance(result.getall, partial):
+                tune_records(records, result._assignment.state_value(partition).lso)
                 result.getall = partial(_take_records, result)
         return True
 
@@ -49,9 +51,10 @@ def fill_batch(
     return int(batch._relative_offset)
 
 
-def tune_records(records: Any) -> None:
+def tune_records(records: Any, stable_end: int) -> None:
     records._consumer_record = _as_parsed
     records._contains_abort_marker = partial(_is_abort_marker, records._contains_abort_marker)
+    forget_ended_aborts(records, stable_end)
 
 
 def _is_abort_marker(judge: Callable[[Any], bool], control_batch: Any) -> bool:

@@ -1,13 +1,11 @@
-"""A shop's own producer and consumer, which share no code with the worker's."""
+"""A shop's own producer and consumer."""
 
 import asyncio
 from contextlib import contextmanager
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from tests.kafka import aborted_lists
-
-aborted_lists.correct()
+from streams.kafka.aiokafka_tuning import tune_fetcher
 
 
 def send(address, messages, **options):
@@ -35,6 +33,8 @@ def read_committed(address, topic):
             fetch_max_wait_ms=10,
         )
         async with consumer:
+            # Without it, the test broker hides what a producer commits after an abort.
+            tune_fetcher(consumer, longest_pause_s=0.005)
             metadata = await consumer._client.fetch_all_metadata()
             partitions = [TopicPartition(topic, number) for number in metadata.partitions_for_topic(topic) or ()]
             if not partitions:

@@ -88,7 +88,7 @@ def _arm(role, step):
 
 
 if __name__ == "__main__":
-    from tests.kafka.launcher import launch
+    from streams.cli.main import start
 
     _arm(sys.argv.pop(1), sys.argv.pop(1))
-    launch()
+    start()

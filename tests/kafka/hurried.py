@@ -2,9 +2,9 @@
 
 from unittest.mock import patch
 
+from streams.cli.main import start
 from streams.kafka import commit, runner
 from streams.kafka.tasks import router
-from tests.kafka.launcher import launch
 
 if __name__ == "__main__":
     with (
@@ -12,4 +12,4 @@ if __name__ == "__main__":
         patch.multiple(runner, _LONGEST_WAIT_S=0.2),
         patch.multiple(commit, _DELETE_INTERVAL_S=0.5),
     ):
-        launch()
+        start()

@@ -1,13 +1,6 @@
-"""`python -m tests.kafka.launcher ...` is `clickwake ...`, able to read past an abort on the test broker."""
+"""`python -m tests.kafka.launcher ...` is `clickwake ...`, in a form that can be forked."""
 
 from streams.cli.main import start
-from tests.kafka import aborted_lists
-
-
-def launch():
-    aborted_lists.correct()
-    start()
-
 
 if __name__ == "__main__":
-    launch()
+    start()
