@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import count, islice, repeat, takewhile
 from operator import truth
@@ -27,7 +28,9 @@ def tune_fetcher(consumer: AIOKafkaConsumer, longest_pause_s: float = 0.08) -> N
         nonlocal pause_s
         started = time.monotonic()
         if not await send_fetch(*request):
-            await asyncio.sleep(started + pause_s - time.monotonic())
+            # A closing fetcher cancels its requests, and leaves its connections open if one of them raises.
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(started + pause_s - time.monotonic())
             pause_s = min(2 * pause_s, longest_pause_s)
             return False
         pause_s = _FIRST_PAUSE_S
