@@ -13,4 +13,4 @@ def test_growing_the_output_topics_stops_no_worker_and_moves_no_list(site):
     site.wait_for("scores", 40)
     worker.stop()
     site.drain()
-    assert {message.partition for message in site.messages(grown[1])} == {0, 1}
+    assert [end > 0 for end in site.offsets(grown[1])] == [True, True, False, False]
